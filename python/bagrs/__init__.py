@@ -1,0 +1,5 @@
+"""The bootstrap and bagged trees: exact, fast, with out-of-bag estimates."""
+
+from bagrs._core import __version__
+
+__all__ = ["__version__"]

@@ -1,0 +1,7 @@
+//! Resamples and built-in statistics.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    Ok(())
+}
