@@ -1,0 +1,5 @@
+//! Criteria, and the search for one node's best split.
+
+mod criterion;
+
+pub use criterion::Criterion;

@@ -1,0 +1,137 @@
+//! A borrowed table of numbers. NaN is a missing value.
+
+use std::ops::Range;
+
+use crate::{Error, Result, ensure};
+
+/// A node keeps its column in 24 bits. Levels and classes have the same limit.
+pub const MOST_COLUMNS: usize = 1 << 24;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Dense<'a, T> {
+    values: &'a [T],
+    rows: usize,
+    columns: usize,
+    by_column: bool,
+}
+
+impl<'a, T: Copy + Into<f64>> Dense<'a, T> {
+    pub fn new(values: &'a [T], rows: usize, columns: usize, by_column: bool) -> Result<Self> {
+        check_shape(rows, columns)?;
+        let len = values.len();
+        ensure!(len == rows * columns, "{len} values do not fill {rows} rows of {columns} columns");
+        Ok(Self { values, rows, columns, by_column })
+    }
+
+    /// Copies a block, so that `(row, column)` lands at `row * steps.0 + column * steps.1`.
+    #[inline]
+    pub(super) fn copy_block<U>(
+        &self,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        steps: (usize, usize),
+        out: &mut [U],
+        convert: impl Fn(T) -> U,
+    ) {
+        let (outer, inner, stride, (outer_step, inner_step)) = match self.by_column {
+            true => (columns, rows, self.rows, (steps.1, steps.0)),
+            false => (rows, columns, self.columns, steps),
+        };
+        for (index, line) in outer.enumerate() {
+            let source = &self.values[line * stride..][inner.clone()];
+            let out = &mut out[index * outer_step..];
+            if inner_step == 1 {
+                out.iter_mut().zip(source).for_each(|(to, &from)| *to = convert(from));
+            } else {
+                source
+                    .iter()
+                    .enumerate()
+                    .for_each(|(i, &from)| out[i * inner_step] = convert(from));
+            }
+        }
+    }
+}
+
+/// Compressed sparse rows, with the columns of each row in rising order. Absent cells are zero.
+#[derive(Debug, Clone, Copy)]
+pub struct Csr<'a> {
+    values: &'a [f64],
+    indices: &'a [u32],
+    starts: &'a [u64],
+    columns: usize,
+}
+
+impl<'a> Csr<'a> {
+    pub fn new(
+        values: &'a [f64],
+        indices: &'a [u32],
+        starts: &'a [u64],
+        columns: usize,
+    ) -> Result<Self> {
+        check_shape(starts.len().saturating_sub(1), columns)?;
+        let csr = Self { values, indices, starts, columns };
+        let is_canonical = |row| {
+            let indices = &indices[csr.span(row)];
+            indices.is_sorted_by(|a, b| a < b)
+                && indices.last().is_none_or(|&c| (c as usize) < columns)
+        };
+        ensure!(
+            values.len() == indices.len()
+                && starts.is_sorted()
+                && starts.last().is_some_and(|&end| end <= values.len() as u64)
+                && (0..starts.len() - 1).all(is_canonical),
+            "the sparse matrix has indices that are out of range, unsorted or repeated"
+        );
+        Ok(csr)
+    }
+
+    fn span(&self, row: usize) -> Range<usize> {
+        self.starts[row] as usize..self.starts[row + 1] as usize
+    }
+
+    /// The stored (column, value) pairs of a row.
+    pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        self.span(row).map(|at| (self.indices[at] as usize, self.values[at]))
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Matrix<'a> {
+    F32(Dense<'a, f32>),
+    F64(Dense<'a, f64>),
+    Sparse(Csr<'a>),
+}
+
+impl Matrix<'_> {
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::F32(dense) => dense.rows,
+            Self::F64(dense) => dense.rows,
+            Self::Sparse(csr) => csr.starts.len() - 1,
+        }
+    }
+
+    pub fn columns(&self) -> usize {
+        match self {
+            Self::F32(dense) => dense.columns,
+            Self::F64(dense) => dense.columns,
+            Self::Sparse(csr) => csr.columns,
+        }
+    }
+}
+
+fn check_shape(rows: usize, columns: usize) -> Result<()> {
+    ensure!(rows <= i32::MAX as usize, "X has {rows} rows; the limit is {}", i32::MAX);
+    ensure!(
+        (1..=MOST_COLUMNS).contains(&columns),
+        "X has {columns} columns; it needs between 1 and {MOST_COLUMNS}"
+    );
+    Ok(())
+}
+
+pub(super) fn infinity_at(row: usize, column: usize, value: f64) -> Error {
+    Error::Invalid(format!(
+        "Input X contains infinity: {value} in row {row}, column {column}. \
+         Use NaN for a missing value."
+    ))
+}

@@ -1,0 +1,88 @@
+//! What is predicted.
+
+use super::MOST_COLUMNS;
+use crate::{Result, ensure, memory};
+
+/// The shape of a prediction: one number per output, or the class shares of each output in turn.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Outputs {
+    Numbers(usize),
+    /// The number of classes of each output.
+    Classes(Vec<u32>),
+}
+
+impl Outputs {
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Numbers(count) => *count,
+            Self::Classes(classes) => classes.len(),
+        }
+    }
+
+    /// The numbers in one prediction.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Numbers(count) => *count,
+            Self::Classes(classes) => classes.iter().map(|&count| count as usize).sum(),
+        }
+    }
+
+    /// Where each output's shares lie in a prediction; nothing for numbers.
+    pub fn class_spans(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let classes = if let Self::Classes(classes) = self { &classes[..] } else { &[] };
+        classes.iter().scan(0, |end, &count| {
+            *end += count as usize;
+            Some(*end - count as usize..*end)
+        })
+    }
+}
+
+/// Checked targets, rows by outputs. Only one of the two vectors is filled.
+#[derive(Debug, Clone)]
+pub struct Targets {
+    outputs: Outputs,
+    numbers: Vec<f64>,
+    classes: Vec<u32>,
+}
+
+impl Targets {
+    pub fn of_numbers(numbers: &[f64], outputs: usize) -> Result<Self> {
+        ensure!(outputs > 0, "y has no columns");
+        if let Some(at) = numbers.iter().position(|number| !number.is_finite()) {
+            ensure!(false, "y must be finite, got {} in row {}", numbers[at], at / outputs);
+        }
+        let numbers = memory::collect(numbers.iter().copied())?;
+        Ok(Self { outputs: Outputs::Numbers(outputs), numbers, classes: Vec::new() })
+    }
+
+    pub fn of_classes(classes: &[u32], counts: Vec<u32>) -> Result<Self> {
+        ensure!(!counts.is_empty(), "y has no columns");
+        for (&class, &count) in classes.iter().zip(counts.iter().cycle()) {
+            ensure!(class < count, "y has class number {class}, but only {count} classes");
+        }
+        let outputs = Outputs::Classes(counts);
+        let width = outputs.width();
+        ensure!(width <= MOST_COLUMNS, "y has {width} classes; the limit is {MOST_COLUMNS}");
+        Ok(Self {
+            outputs,
+            numbers: Vec::new(),
+            classes: memory::collect(classes.iter().copied())?,
+        })
+    }
+
+    pub fn outputs(&self) -> &Outputs {
+        &self.outputs
+    }
+
+    pub fn rows(&self) -> usize {
+        (self.numbers.len() + self.classes.len()) / self.outputs.count()
+    }
+
+    pub fn numbers(&self) -> &[f64] {
+        &self.numbers
+    }
+
+    pub fn classes(&self) -> &[u32] {
+        &self.classes
+    }
+}
