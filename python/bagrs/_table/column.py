@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ MANY_LEVELS = 32
 MIN_ROWS = 5
 
 _UNSEEN = -1
+_DAY = 86_400
 _PLURAL = {
     "number": "numbers",
     "boolean": "booleans",
@@ -35,23 +36,30 @@ class Column:
 
     Numbers stay as they are, booleans are 0 and 1, dates are seconds since 1970 in UTC and
     durations are seconds. A category is its position in `levels`. If `pooled`, one more level
-    follows these and stands for every other value.
+    follows these and stands for every other value. The remaining fields only help to describe a
+    tree: whether any training cell was missing, and whether all were whole days.
     """
 
     kind: Kind
     levels: tuple[Value, ...] = ()
     pooled: bool = False
+    had_missing: bool = field(default=False, compare=False)
+    whole_days: bool = field(default=False, compare=False)
 
     @staticmethod
     def learn(cells: Cells, categorical: bool) -> tuple["Column", NDArray[Any]]:
         """The column that describes `cells`, and the cells encoded."""
         if isinstance(cells, Measured) and not categorical:
-            return Column(cells.kind), cells.values
-        cells = as_labelled(cells)
-        read = [read_label(label) for label in cells.labels]
-        kind = "category" if categorical or cells.is_categorical else _common_kind(read)
-        column = _learn_levels(cells, read) if kind == "category" else Column(kind)
-        return column, column._encode_labels(cells, read)
+            column, values = Column(cells.kind), cells.values
+        else:
+            cells = as_labelled(cells)
+            read = [read_label(label) for label in cells.labels]
+            kind = "category" if categorical or cells.is_categorical else _common_kind(read)
+            column = _learn_levels(cells, read) if kind == "category" else Column(kind)
+            values = column._encode_labels(cells, read)
+        had_missing = math.isnan(values.min())
+        whole_days = column.kind in ("date", "duration") and not (values % _DAY > 0).any()
+        return Column(column.kind, column.levels, column.pooled, had_missing, whole_days), values
 
     def encode(self, cells: Cells) -> NDArray[Any]:
         """The numbers that stand for `cells`."""
@@ -91,11 +99,14 @@ class Column:
         """An encoded value or a threshold as a person would write it."""
         if self.kind == "category":
             return str(self.decode(np.array([number]))[0])
+        if self.whole_days:
+            number -= number % _DAY
         if self.kind == "date":
             moment = self.decode(np.array([number]))[0]
             return str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
         if self.kind == "duration" and abs(number) < dt.timedelta.max.total_seconds():
-            return "-" * (number < 0) + str(dt.timedelta(seconds=abs(number)))
+            span = str(dt.timedelta(seconds=abs(number))).removesuffix(", 0:00:00")
+            return "-" * (number < 0) + span
         return show_number(number, digits)
 
     def _accepts(self, kind: Kind) -> bool:

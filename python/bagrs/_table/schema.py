@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bagrs._core import _Matrix
 
 _NUMBER = Column("number")
+_NUMBER_OR_MISSING = Column("number", had_missing=True)
 _NAMES_LISTED = 5
 
 
@@ -39,7 +40,10 @@ class Schema:
         source = open_table(X)
         marked = _marked_positions(categorical_features, source)
         if not marked and (matrix := source.numbers()) is not None:
-            return cls([_NUMBER] * source.n_columns, source.names), matrix
+            columns = [_NUMBER] * source.n_columns
+            for position in _columns_with_nan(matrix):
+                columns[position] = _NUMBER_OR_MISSING
+            return cls(columns, source.names), matrix
 
         columns = []
 
@@ -79,9 +83,9 @@ class Schema:
     def to_state(self) -> dict[str, Any]:
         """The schema as data that JSON can hold."""
         described = [
-            [position, column.kind, list(column.levels), column.pooled]
-            for position, column in enumerate(self.columns)
-            if column.kind != "number"
+            [at, each.kind, list(each.levels), each.pooled, each.had_missing, each.whole_days]
+            for at, each in enumerate(self.columns)
+            if each.kind != "number" or each.had_missing
         ]
         return {"n_columns": self.n_columns, "names": self.names, "columns": described}
 
@@ -95,11 +99,11 @@ class Schema:
             if names is not None and [type(name) for name in names] != [str] * n_columns:
                 raise ValueError("the names do not match the columns")
             columns = [_NUMBER] * n_columns
-            for position, kind, levels, pooled in state["columns"]:
+            for position, kind, levels, *flags in state["columns"]:
                 plain_levels = all(isinstance(level, str | int | float) for level in levels)
                 if kind not in get_args(Kind) or not plain_levels:
                     raise ValueError(f"column {position} is of no known kind")
-                columns[position] = Column(kind, tuple(levels), bool(pooled))
+                columns[position] = Column(kind, tuple(levels), *map(bool, flags))
         except (LookupError, TypeError, ValueError) as error:
             raise ValueError(f"the description of the columns is damaged: {error}") from error
         return cls(columns, None if names is None else list(names))
@@ -142,6 +146,17 @@ def _by_column(
             name = names[position] if names else position
             raise kind(f"column {name!r} of X: {error}") from None
     return matrix
+
+
+def _columns_with_nan(matrix: "_Matrix") -> list[int]:
+    positions: NDArray[np.integer]
+    if isinstance(matrix, tuple):
+        positions = np.unique(matrix[1][np.isnan(matrix[0])])
+    elif np.isnan(matrix.min()):  # one quick pass, with no temporary, settles the usual case
+        positions = np.flatnonzero(np.isnan(matrix.min(axis=0)))
+    else:
+        return []
+    return list(positions.tolist())
 
 
 def _marked_positions(marked: Any, source: Source) -> set[int]:
