@@ -4,6 +4,11 @@ from typing import TypeAlias, TypedDict, final
 import numpy as np
 from numpy.typing import NDArray
 
+from bagrs._core._format import check_signature as check_signature
+from bagrs._core._format import decode_model as decode_model
+from bagrs._core._format import encode_model as encode_model
+from bagrs._core._format import unpickle_forest as unpickle_forest
+
 __version__: str
 
 _Floats: TypeAlias = NDArray[np.float64]

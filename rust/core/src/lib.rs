@@ -3,6 +3,7 @@
 
 pub mod ensemble;
 pub mod error;
+pub mod format;
 pub mod memory;
 pub mod parallel;
 pub mod resample;

@@ -26,6 +26,10 @@ impl Forest {
         self.0.slice(start..stop).map(Self).map_err(to_python)
     }
 
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<crate::format::Reduced<'py>> {
+        crate::format::reduce(py, self)
+    }
+
     fn __len__(&self) -> usize {
         self.0.trees().len()
     }

@@ -4,6 +4,7 @@ mod bags;
 mod bootstrap;
 mod convert;
 mod forest;
+mod format;
 mod job;
 mod oob;
 
@@ -15,5 +16,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<bags::Bags>()?;
     module.add_class::<forest::Forest>()?;
     module.add_class::<oob::OutOfBag>()?;
+    format::register(module)?;
     bootstrap::register(module)
 }

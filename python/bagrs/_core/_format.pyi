@@ -1,0 +1,12 @@
+from collections.abc import Sequence
+
+from bagrs._core import Forest
+
+def check_signature(start: bytes) -> None:
+    """Raise ValueError unless a model file could start with these bytes."""
+
+def encode_model(forest: Forest, attachments: Sequence[bytes], threads: int) -> bytes: ...
+def decode_model(file: bytes, threads: int) -> tuple[Forest, list[bytes]]:
+    """The forest and the attachments. A foreign, newer or damaged file raises ValueError."""
+
+def unpickle_forest(file: bytes) -> Forest: ...
