@@ -8,6 +8,13 @@ from bagrs._core._format import check_signature as check_signature
 from bagrs._core._format import decode_model as decode_model
 from bagrs._core._format import encode_model as encode_model
 from bagrs._core._format import unpickle_forest as unpickle_forest
+from bagrs._core._insight import Juries as Juries
+from bagrs._core._insight import Permutations as Permutations
+from bagrs._core._insight import expected_value as expected_value
+from bagrs._core._insight import nearest_rows as nearest_rows
+from bagrs._core._insight import partial_dependence as partial_dependence
+from bagrs._core._insight import proximity as proximity
+from bagrs._core._insight import shap_values as shap_values
 
 __version__: str
 

@@ -5,6 +5,7 @@ mod bootstrap;
 mod convert;
 mod forest;
 mod format;
+mod insight;
 mod job;
 mod oob;
 
@@ -17,5 +18,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<forest::Forest>()?;
     module.add_class::<oob::OutOfBag>()?;
     format::register(module)?;
+    insight::register(module)?;
     bootstrap::register(module)
 }

@@ -1,8 +1,16 @@
 //! Many trees: growing them, voting, out-of-bag accounts, and what is derived from them.
 
+mod dependence;
 mod forest;
+mod importance;
 mod oob;
+mod permutation;
 mod predict;
+mod proximity;
+mod shap;
 
 pub use forest::Forest;
+pub use importance::{Juries, Permutations, PermutedPredictions};
 pub use oob::OutOfBag;
+pub use permutation::ColumnGroups;
+pub use proximity::{Nearest, Proximity};
