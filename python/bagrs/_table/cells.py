@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Integral, Real
@@ -95,7 +96,8 @@ def as_labelled(cells: Cells) -> Labelled:
 def read_label(label: Any) -> tuple[Kind, Value] | None:
     """What one Python object is, and its plain value; None if it is missing."""
     if isinstance(label, str):
-        text = label.strip()
+        # Text that looks the same is the same, however it is spaced or its accents are stored.
+        text = unicodedata.normalize("NFC", " ".join(label.split()))
         return ("category", text) if text else None
     if type(label).__name__ in _MISSING_TYPES:
         return None

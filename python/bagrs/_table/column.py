@@ -118,7 +118,7 @@ class Column:
         if self.kind != "category":
             return cells.spread([self._measure(*item) if item else math.nan for item in read])
         code, other = self._codes.get, len(self.levels) if self.pooled else _UNSEEN
-        return cells.spread([code(item[1], other) if item else math.nan for item in read])
+        return cells.spread([code(_as_level(*item), other) if item else math.nan for item in read])
 
     def _measure(self, kind: Kind, value: Value) -> float:
         if self._accepts(kind):
@@ -170,9 +170,10 @@ def _learn_levels(cells: Labelled, read: list[tuple[Kind, Value] | None]) -> Col
     rows: dict[Value, int] = {}
     for item, count in zip(read, counts.tolist(), strict=True):
         if item and count:
-            rows[item[1]] = rows.get(item[1], 0) + count
+            level = _as_level(*item)
+            rows[level] = rows.get(level, 0) + count
     fewest = MIN_ROWS if len(rows) > MANY_LEVELS else 1
-    kept = [_whole_as_int(level) for level, count in rows.items() if count >= fewest]
+    kept = [level for level, count in rows.items() if count >= fewest]
     # Sorting makes the numbering independent of the rows' order and of the library.
     kept.sort(key=lambda level: (isinstance(level, str), level))
     column = Column("category", tuple(kept), pooled=len(kept) < len(rows))
@@ -181,5 +182,7 @@ def _learn_levels(cells: Labelled, read: list[tuple[Kind, Value] | None]) -> Col
     return column
 
 
-def _whole_as_int(level: Value) -> Value:
-    return int(level) if isinstance(level, float) and level.is_integer() else level
+def _as_level(kind: Kind, value: Value) -> Value:
+    if kind in ("date", "duration"):
+        return Column(kind).show(float(value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value

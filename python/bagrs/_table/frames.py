@@ -115,7 +115,8 @@ def _narwhals_cells(series: "nw.Series[Any]") -> Cells:
 def _without_dictionary(series: "nw.Series[Any]") -> "nw.Series[Any]":
     if series.implementation.is_pyarrow():
         native = series.to_native()  # whose levels need not be text
-        return nw.from_native(native.cast(native.type.value_type), series_only=True)
+        series = nw.from_native(native.cast(native.type.value_type), series_only=True)
+        return series
     return series.cast(nw.String)
 
 

@@ -86,7 +86,7 @@ class Sparse(Source):
         stored = rows.nnz
         indices = np.ascontiguousarray(rows.indices[:stored])
         return (
-            np.require(rows.data[:stored], np.float64, "CA"),
+            np.require(rows.data[:stored], np.float64, ["C", "A"]),
             indices.view(np.uint32) if indices.dtype == np.int32 else indices.astype(np.uint32),
             rows.indptr.astype(np.uint64),
             self.n_columns,

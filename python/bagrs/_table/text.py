@@ -16,6 +16,7 @@ _GROUPED = r"\d{1,3}(?:[,.'\u2019\s]\d{2,3})*[,.'\u2019\s]\d{3}"
 _WRITTEN_NUMBER = re.compile(
     rf"{_DRESSING}(?:(?:{_GROUPED}|\d+)(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d{{1,3}})?{_DRESSING}"
 )
+_UNIT = re.compile(r"(?<=\d) ?[^\W\d]{1,8}(?:/\w{1,3})?$|(?<=\d) ?°[CF]?$")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _WRITTEN_DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/](?:\d\d){1,2}|\d\d?\.\d\d?\.\d{4}"
@@ -58,21 +59,32 @@ def kind_of_text(values: Collection[Value]) -> Kind:
     if all(_PLAIN_NUMBER.fullmatch(str(value)) or value == "nan" for value in values):
         padded = any(_PADDED_CODE.fullmatch(str(value)) for value in values)
         return "category" if padded else "number"
+    if all(str(value).lower() in ("false", "true") for value in values):
+        return "boolean"
     if all(parse(value, "date") is not None for value in values):
         return "date"
     if _mostly(_WRITTEN_DATE.fullmatch, values):
         raise ValueError(
-            f"it looks like dates but is text, such as {_offender(values, 'date')!r}. Convert it, "
+            f"it looks like dates but is text, because of {_offender(values, 'date')!r}. Convert it, "
             "for example with pandas.to_datetime(column, format=...), or list it in "
             "categorical_features if its values are labels"
         )
-    if _mostly(_WRITTEN_NUMBER.fullmatch, values):
+    if _mostly(_WRITTEN_NUMBER.fullmatch, values) or _share_a_unit(values):
         raise ValueError(
             f"it looks like numbers but is text, because of {_offender(values, 'number')!r}. "
             "Convert it, for example with na_values=, decimal= or thousands= in pandas.read_csv, "
             "or list it in categorical_features if its values are labels"
         )
     return "category"
+
+
+def _share_a_unit(values: Collection[Value]) -> bool:
+    """Whether there are many values like "12 kg", all in the same unit."""
+    first = min((text for text in map(str, values) if text[0].isdigit()), default="")
+    found = _UNIT.search(first)
+    if found is None or len(values) <= _FEW_VALUES:
+        return False
+    return _mostly(lambda text: _WRITTEN_NUMBER.fullmatch(text.removesuffix(found[0])), values)
 
 
 def _mostly(matches: Callable[[str], object], values: Collection[Value]) -> bool:
