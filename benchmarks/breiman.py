@@ -1,0 +1,101 @@
+"""The table of Breiman (1996), "Bagging Predictors", Machine Learning 24, made again.
+
+Each figure is a mean over random 90/10 splits, except on letters, which is split once. A row holds
+if the bag beats the pruned tree and is at most two standard errors of the difference above his.
+"""
+
+import math
+import sys
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.model_selection import ShuffleSplit
+from timing import Table, load_table, parser, selected
+
+import bagrs
+
+
+class Published(NamedTuple):
+    """Errors in percent, or mean squared errors."""
+
+    has_classes: bool
+    tree: float
+    bagged: float
+    standard_error: float
+
+
+LETTERS_TESTED = 5000
+
+
+def binomial_standard_error(percent):
+    return math.sqrt(percent * (100 - percent) / LETTERS_TESTED)
+
+
+PUBLISHED = {
+    "breast_cancer": Published(True, 5.9, 3.7, 0.2),
+    "ionosphere": Published(True, 11.2, 7.9, 0.4),
+    "glass": Published(True, 30.4, 23.6, 0.9),
+    "soybean": Published(True, 8.6, 6.8, 0.3),
+    "letters": Published(True, 12.6, 6.4, binomial_standard_error(6.4)),
+    "boston": Published(False, 20.0, 11.6, 0.6),
+    "ozone": Published(False, 23.9, 18.8, 0.6),
+}
+
+
+def errors(X, y, has_classes, splits, threads):
+    """Splits by (pruned tree, bag)."""
+    for seed, (train, test) in enumerate(splits.split(X)):
+        shared = {"random_state": seed, "n_jobs": threads, "oob_score": False}
+        if has_classes:
+            tree = bagrs.DecisionTreeClassifier(ccp_alpha="cv", random_state=seed)
+            bag = bagrs.BaggingClassifier(n_estimators=50, voting="hard", **shared)
+        else:
+            tree = bagrs.DecisionTreeRegressor(ccp_alpha="cv", random_state=seed)
+            bag = bagrs.BaggingRegressor(n_estimators=25, **shared)
+        guesses = np.array(
+            [model.fit(X.iloc[train], y[train]).predict(X.iloc[test]) for model in (tree, bag)]
+        )
+        yield np.mean(100 * (guesses != y[test]) if has_classes else (guesses - y[test]) ** 2, 1)
+
+
+def main():
+    options = parser(__doc__)
+    options.add_argument("--splits", type=int, default=100)
+    args = options.parse_args()
+    if args.data is None:
+        options.error("--data is required")
+
+    table = Table(
+        "Breiman's table (standard errors in brackets)",
+        *("Data", "Loss", "His tree", "Pruned tree", "His bag", "Bag", "Holds"),
+    )
+    all_hold = True
+    for name, his in PUBLISHED.items():
+        if not selected(name, args.only):
+            continue
+        X, y = load_table(args.data, name)
+        count, size = (1, LETTERS_TESTED) if name == "letters" else (args.splits, 0.1)
+        splits = ShuffleSplit(count, test_size=size, random_state=0)
+        runs = np.array(list(errors(X, y.to_numpy(), his.has_classes, splits, args.threads)))
+        tree, bagged = runs.mean(axis=0)
+        if name == "letters":
+            standard_error = binomial_standard_error(bagged)
+        else:
+            standard_error = runs[:, 1].std(ddof=1) / math.sqrt(count)
+        limit = his.bagged + 2 * math.hypot(standard_error, his.standard_error)
+        holds = bagged <= limit and bagged < tree
+        all_hold &= holds
+        table.row(
+            name,
+            "error, %" if his.has_classes else "mean squared error",
+            his.tree,
+            f"{tree:.1f}",
+            f"{his.bagged} ({his.standard_error:.1f})",
+            f"{bagged:.1f} ({standard_error:.1f})",
+            "yes" if holds else "no",
+        )
+    sys.exit(not all_hold)
+
+
+if __name__ == "__main__":
+    main()
