@@ -1,0 +1,68 @@
+"""Array types, and what the estimators do to encoded matrices."""
+
+import zlib
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+if TYPE_CHECKING:
+    from bagrs._core import _Matrix
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Codes: TypeAlias = NDArray[np.uint32]
+
+# A chunk of this many doubles stays in cache between its conversion and its checksum.
+_CHUNK_CELLS = 1 << 15
+
+
+def row_count(matrix: "_Matrix") -> int:
+    return len(matrix[2]) - 1 if isinstance(matrix, tuple) else len(matrix)
+
+
+def take_rows(matrix: "_Matrix", rows: Array) -> "_Matrix":
+    return _from_csr(_to_csr(matrix)[rows]) if isinstance(matrix, tuple) else matrix[rows]
+
+
+def spread_columns(matrix: "_Matrix", positions: Codes, n_columns: int) -> "_Matrix":
+    """A matrix of `n_columns` with these columns at `positions`, and anything elsewhere."""
+    sources = np.zeros(n_columns, np.intp)
+    sources[positions] = np.arange(len(positions))
+    if not isinstance(matrix, tuple):
+        return np.ascontiguousarray(matrix[:, sources])
+    kept = np.unique(positions)
+    data, indices, indptr, _ = _from_csr(_to_csr(matrix)[:, sources[kept]].sorted_indices())
+    return data, kept[indices], indptr, n_columns
+
+
+def _to_csr(matrix: tuple[Any, ...]) -> Any:
+    return sparse.csr_array(matrix[:3], shape=(row_count(matrix), matrix[3]))
+
+
+def _from_csr(csr: Any) -> tuple[Any, Any, Any, int]:
+    return csr.data, csr.indices.astype(np.uint32), csr.indptr.astype(np.uint64), csr.shape[1]
+
+
+def checksum(*parts: object) -> int:
+    """A checksum of arrays and plain values. Numbers count by value, whatever their layout."""
+    total = 0
+    for part in parts:
+        if not isinstance(part, np.ndarray):
+            total = zlib.crc32(repr(part).encode(), total)
+            continue
+        total = zlib.crc32(repr(part.shape).encode(), total)
+        step = max(1, _CHUNK_CELLS * len(part) // max(1, part.size))
+        for start in range(0, len(part), step):
+            chunk = part[start : start + step]
+            if chunk.dtype.kind in "biuf":
+                total = zlib.crc32(np.ascontiguousarray(chunk, np.float64).data, total)
+            else:
+                total = zlib.crc32(repr(chunk.tolist()).encode(), total)
+    return total
+
+
+def fingerprint(matrix: "_Matrix") -> int:
+    """What a model remembers of its training matrix, to recognise it later."""
+    return checksum(*matrix) if isinstance(matrix, tuple) else checksum(matrix)
