@@ -85,11 +85,19 @@ def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
     return np.where(np.isnat(times), np.nan, whole + rest / _TICKS_PER_SECOND[unit])
 
 
+def from_seconds(seconds: NDArray[Any], kind: Kind) -> NDArray[Any]:
+    """Dates or durations to the microsecond, NaT where `seconds` is NaN."""
+    ticks = np.round(np.asarray(seconds, dtype=np.float64) * 1e6)
+    return ticks.astype("M8[us]" if kind == "date" else "m8[us]")
+
+
 def as_labelled(cells: Cells) -> Labelled:
     """The same cells by distinct value."""
     if isinstance(cells, Labelled):
         return cells
     distinct, codes = np.unique(cells.values, return_inverse=True)
+    if cells.kind in ("date", "duration"):
+        return Labelled(codes, list(from_seconds(distinct, cells.kind)))
     return Labelled(codes, distinct.tolist())
 
 

@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bagrs._table.cells import Cells, Kind, Labelled, Measured, Value, as_labelled, read_label
+from bagrs._table.cells import (
+    Cells,
+    Kind,
+    Labelled,
+    Measured,
+    Value,
+    as_labelled,
+    from_seconds,
+    read_label,
+)
 from bagrs._table.text import kind_of_text, parse
 
 MAX_LEVELS = 2**24
@@ -91,8 +100,7 @@ class Column:
         if self.kind == "category":
             return np.array([*self.levels, "(other)"], dtype=object)[encoded.astype(np.intp)]
         if self.kind in ("date", "duration"):
-            ticks = np.round(np.asarray(encoded, dtype=np.float64) * 1e6).astype(np.int64)
-            return ticks.astype("M8[us]" if self.kind == "date" else "m8[us]")
+            return from_seconds(encoded, self.kind)
         return encoded > 0.5 if self.kind == "boolean" else encoded
 
     def show(self, number: float, digits: int = 6) -> str:

@@ -65,9 +65,9 @@ def kind_of_text(values: Collection[Value]) -> Kind:
         return "date"
     if _mostly(_WRITTEN_DATE.fullmatch, values):
         raise ValueError(
-            f"it looks like dates but is text, because of {_offender(values, 'date')!r}. Convert it, "
-            "for example with pandas.to_datetime(column, format=...), or list it in "
-            "categorical_features if its values are labels"
+            f"it looks like dates but is text, because of {_offender(values, 'date')!r}. "
+            "Convert it, for example with pandas.to_datetime(column, format=...), "
+            "or list it in categorical_features if its values are labels"
         )
     if _mostly(_WRITTEN_NUMBER.fullmatch, values) or _share_a_unit(values):
         raise ValueError(
