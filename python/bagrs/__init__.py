@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from bagrs import datasets
 from bagrs._core import __version__
+from bagrs._persistence import load
 
 if TYPE_CHECKING:
     from bagrs._estimators import (
@@ -28,6 +29,7 @@ __all__ = [
     "RandomForestRegressor",
     "__version__",
     "datasets",
+    "load",
 ]
 
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from bagrs._core._format import check_signature as check_signature
 from bagrs._core._format import decode_model as decode_model
 from bagrs._core._format import encode_model as encode_model
+from bagrs._core._format import forest_shape as forest_shape
 from bagrs._core._format import unpickle_forest as unpickle_forest
 from bagrs._core._insight import Juries as Juries
 from bagrs._core._insight import Permutations as Permutations

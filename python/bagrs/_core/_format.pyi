@@ -9,4 +9,7 @@ def encode_model(forest: Forest, attachments: Sequence[bytes], threads: int) -> 
 def decode_model(file: bytes, threads: int) -> tuple[Forest, list[bytes]]:
     """The forest and the attachments. A foreign, newer or damaged file raises ValueError."""
 
+def forest_shape(forest: Forest) -> tuple[int, int, list[int] | None]:
+    """The columns, the outputs, and the classes of each output if there are any."""
+
 def unpickle_forest(file: bytes) -> Forest: ...

@@ -12,6 +12,7 @@ from bagrs._core import Forest
 from bagrs._estimators.arrays import Array, Floats
 from bagrs._estimators.parameters import CLASS_CRITERIA, NUMBER_CRITERIA, Rules, check_parameters
 from bagrs._estimators.targets import as_predictions, as_probabilities
+from bagrs._persistence import PersistenceMixin
 from bagrs._runtime import thread_count
 from bagrs._table import Schema
 
@@ -45,7 +46,7 @@ FITTED_STATE = frozenset(
 )
 
 
-class Model(BaseEstimator):
+class Model(PersistenceMixin, BaseEstimator):
     """A tree or an ensemble."""
 
     # Unless this is declared, a search that routes `groups` to its folds refuses the estimator.

@@ -1,6 +1,7 @@
 //! Model files and pickles, as bytes.
 
 use bagrs_core::format;
+use bagrs_core::table::Outputs;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -13,6 +14,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_signature, module)?)?;
     module.add_function(wrap_pyfunction!(encode_model, module)?)?;
     module.add_function(wrap_pyfunction!(decode_model, module)?)?;
+    module.add_function(wrap_pyfunction!(forest_shape, module)?)?;
     module.add_function(wrap_pyfunction!(unpickle_forest, module)?)
 }
 
@@ -44,6 +46,13 @@ fn decode_model<'py>(
         job::run(py, threads, None, |workers| format::decode(file, workers))?;
     let attachments = attachments.into_iter().map(|bytes| to_bytes(py, &bytes));
     Ok((Forest(forest), attachments.collect::<PyResult<_>>()?))
+}
+
+#[pyfunction]
+fn forest_shape(forest: &Forest) -> (usize, usize, Option<Vec<u32>>) {
+    let outputs = forest.0.outputs();
+    let classes = if let Outputs::Classes(counts) = outputs { Some(counts.clone()) } else { None };
+    (forest.0.columns(), outputs.count(), classes)
 }
 
 /// Pickles name this function, so it must keep its name.
