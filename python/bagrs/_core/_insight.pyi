@@ -8,6 +8,9 @@ class Juries:
     """The rows that judge each member: those out of its bag whose weight is positive."""
 
     def __new__(cls, bags: Bags, weights: _Floats, seed: int | None) -> Juries: ...
+    @staticmethod
+    def are_uneven(bags: Bags) -> bool:
+        """Whether the bags leave some rows out more often than others by design."""
     def ring(self, member: int) -> _Codes:
         """The rows in random order, or none if there is but one. Each borrows from the next."""
 

@@ -16,11 +16,12 @@ from bagrs._estimators.sampling import row_sampling, why_no_row_is_left_out
 from bagrs._estimators.scoring import is_scorer, numbered, score_values
 from bagrs._estimators.targets import Targets, as_array, read_targets, renumber
 from bagrs._estimators.weights import read_sample_weight, with_class_weight
+from bagrs._insight.ensemble_mixin import EnsembleInsightMixin
 from bagrs._runtime import progress_bar
 from bagrs._table import Schema
 
 
-class Ensemble(FittedEnsemble):
+class Ensemble(EnsembleInsightMixin, FittedEnsemble):
     """Members fitted on resamples of the rows."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:

@@ -17,6 +17,7 @@ from bagrs._estimators.sampling import read_groups
 from bagrs._estimators.targets import as_predictions, count_classes, read_targets
 from bagrs._estimators.tree_structure import TreeStructure
 from bagrs._estimators.weights import read_sample_weight, with_class_weight
+from bagrs._insight.mixin import InsightMixin
 from bagrs._readable import ReadableTreeMixin
 from bagrs._table import Schema
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from bagrs._core import _Matrix
 
 
-class DecisionTree(ReadableTreeMixin, Model):
+class DecisionTree(ReadableTreeMixin, InsightMixin, Model):
     """One tree. Its methods take scikit-learn's `check_input`, but input is always checked."""
 
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}

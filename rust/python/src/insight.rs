@@ -34,6 +34,11 @@ impl Juries {
         ensemble::Juries::new(bags.0.clone(), weights, seed).map(Self).map_err(to_python)
     }
 
+    #[staticmethod]
+    fn are_uneven(bags: &Bags) -> bool {
+        ensemble::Juries::are_uneven(&bags.0)
+    }
+
     fn ring<'py>(&self, py: Python<'py>, member: usize) -> PyResult<Codes<'py>> {
         let mut ring = Vec::new();
         py.detach(|| self.0.ring(member, &mut ring)).map_err(to_python)?;

@@ -27,6 +27,14 @@ impl Juries {
         Ok(Self { seed: seed.unwrap_or(bags.plan().seed), bags, weights })
     }
 
+    /// Whether the bags leave some rows out more often than others by design.
+    pub fn are_uneven(bags: &Bags) -> bool {
+        let plan = bags.plan();
+        plan.weights.is_some()
+            || plan.balance.is_some()
+            || plan.scheme.as_deref() == Some("balanced")
+    }
+
     /// The member's out-of-bag rows in random order. Each borrows from the next, and the last from
     /// the first. A lone row has nobody to borrow from, so its ring is empty.
     pub fn ring(&self, member: usize, ring: &mut Vec<u32>) -> Result<()> {
@@ -74,7 +82,7 @@ impl Permutations {
     }
 
     /// Trees by groups: the rise in the weighted error rate or squared error, averaged over
-    /// outputs. NaN for a tree with an empty ring.
+    /// outputs. A row counts by its weight times its donor's. NaN for a tree with an empty ring.
     pub fn error_increases(
         &self,
         targets: &Targets,
@@ -101,11 +109,12 @@ impl Permutations {
                 self.juries.ring(member, ring)?;
                 let mut total = 0.0;
                 walker.walk(tree, &self.cells, groups, ring, workers, |batch| {
-                    let Batch { rows, leaves, forks } = batch;
+                    let Batch { rows, donors, leaves, forks } = batch;
                     intact.clear();
-                    for (&row, &leaf) in rows.iter().zip(leaves) {
-                        intact.push((weights[row as usize], loss(tree, leaf, targets, row)));
-                        total += weights[row as usize];
+                    for ((&row, &donor), &leaf) in rows.iter().zip(donors).zip(leaves) {
+                        let weight = weights[row as usize] * weights[donor];
+                        intact.push((weight, loss(tree, leaf, targets, row)));
+                        total += weight;
                     }
                     for fork in forks {
                         let (weight, before) = intact[fork.place as usize];

@@ -80,6 +80,7 @@ pub(super) struct Fork {
 /// Some consecutive rows of the ring, walked to the end.
 pub(super) struct Batch<'a> {
     pub rows: &'a [u32],
+    pub donors: &'a [usize],
     /// The leaf of each row as it is.
     pub leaves: &'a [u32],
     /// The other leaves that the rows reach.
@@ -130,7 +131,7 @@ impl Walker {
                     })
                 }
             }?;
-            visit(Batch { rows, leaves, forks })?;
+            visit(Batch { rows, donors: &members[1..=rows.len()], leaves, forks })?;
         }
         Ok(())
     }
