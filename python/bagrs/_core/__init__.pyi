@@ -2,8 +2,6 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypedDict, final
 
 import numpy as np
-from numpy.typing import NDArray
-
 from bagrs._core._format import check_signature as check_signature
 from bagrs._core._format import decode_model as decode_model
 from bagrs._core._format import encode_model as encode_model
@@ -16,6 +14,11 @@ from bagrs._core._insight import nearest_rows as nearest_rows
 from bagrs._core._insight import partial_dependence as partial_dependence
 from bagrs._core._insight import proximity as proximity
 from bagrs._core._insight import shap_values as shap_values
+from bagrs._core._uncertainty import Jackknife as Jackknife
+from bagrs._core._uncertainty import leaf_quantiles as leaf_quantiles
+from bagrs._core._uncertainty import leaf_targets as leaf_targets
+from bagrs._core._uncertainty import mean_and_spread as mean_and_spread
+from numpy.typing import NDArray
 
 __version__: str
 

@@ -32,6 +32,7 @@ from bagrs._estimators.parameters import BAGGING_RULES, OobScore, Seed, Size, co
 from bagrs._estimators.targets import Targets, as_predictions, as_probabilities, count_classes
 from bagrs._estimators.tree import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from bagrs._estimators.weights import read_sample_weight
+from bagrs._uncertainty.mixins import ClassifierUncertainty, RegressorUncertainty
 
 _CLASSIFICATION_TREES = (
     DecisionTreeClassifier,
@@ -239,7 +240,7 @@ class _Bagging(Ensemble):
 
 
 @with_parameters
-class BaggingClassifier(Classifier, _Bagging):
+class BaggingClassifier(Classifier, _Bagging, ClassifierUncertainty):
     """Classifiers fitted on resamples of the rows, and their vote.
 
     Examples
@@ -288,7 +289,7 @@ class BaggingClassifier(Classifier, _Bagging):
 
 
 @with_parameters
-class BaggingRegressor(Regressor, _Bagging):
+class BaggingRegressor(Regressor, _Bagging, RegressorUncertainty):
     """Regressors fitted on resamples of the rows, and their mean.
 
     Examples

@@ -33,6 +33,7 @@ FITTED_STATE = frozenset(
         "_fingerprint",
         "_forest",
         "_hard",
+        "_leaf_targets",
         "_learners",
         "_member_columns",
         "_oob",

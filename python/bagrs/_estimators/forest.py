@@ -7,6 +7,7 @@ from bagrs._estimators.base import Classifier, Regressor
 from bagrs._estimators.docstrings import with_parameters
 from bagrs._estimators.fitting import Ensemble
 from bagrs._estimators.parameters import FOREST_RULES, ClassWeight, OobScore, Seed, Size
+from bagrs._uncertainty.mixins import ClassifierUncertainty, RegressorUncertainty
 
 
 class _Forest(Ensemble):
@@ -20,7 +21,7 @@ class _Forest(Ensemble):
 
 
 @with_parameters
-class RandomForestClassifier(Classifier, _Forest):
+class RandomForestClassifier(Classifier, _Forest, ClassifierUncertainty):
     """Bagged classification trees that try a random few of the columns at each split.
 
     Examples
@@ -64,7 +65,7 @@ class RandomForestClassifier(Classifier, _Forest):
 
 
 @with_parameters
-class RandomForestRegressor(Regressor, _Forest):
+class RandomForestRegressor(Regressor, _Forest, RegressorUncertainty):
     """Bagged regression trees that try `max_features` random columns at each split.
 
     Examples
@@ -106,7 +107,7 @@ class RandomForestRegressor(Regressor, _Forest):
 
 
 @with_parameters
-class ExtraTreesClassifier(Classifier, _Forest):
+class ExtraTreesClassifier(Classifier, _Forest, ClassifierUncertainty):
     """Classification trees that split at the best of a few random thresholds.
 
     Examples
@@ -150,7 +151,7 @@ class ExtraTreesClassifier(Classifier, _Forest):
 
 
 @with_parameters
-class ExtraTreesRegressor(Regressor, _Forest):
+class ExtraTreesRegressor(Regressor, _Forest, RegressorUncertainty):
     """Regression trees that split at the best of a few random thresholds.
 
     Examples

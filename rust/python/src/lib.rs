@@ -8,6 +8,7 @@ mod format;
 mod insight;
 mod job;
 mod oob;
+mod uncertainty;
 
 use pyo3::prelude::*;
 
@@ -19,5 +20,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<oob::OutOfBag>()?;
     format::register(module)?;
     insight::register(module)?;
+    uncertainty::register(module)?;
     bootstrap::register(module)
 }

@@ -8,6 +8,7 @@ mod permutation;
 mod predict;
 mod proximity;
 mod shap;
+pub mod uncertainty;
 
 pub use forest::Forest;
 pub use importance::{Juries, Permutations, PermutedPredictions};

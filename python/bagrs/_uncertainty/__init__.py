@@ -1,0 +1,1 @@
+"""How sure an ensemble is: intervals, sets, quantiles and standard errors."""
