@@ -1,6 +1,7 @@
 //! The resampling schemes, shared by the bootstrap and the ensembles.
 
 use super::Stream;
+use super::geometric::Geometric;
 use crate::{Result, ensure, memory};
 
 /// The most rows, or draws, that a resample may have: row numbers and counts are 32 bits wide.
@@ -68,9 +69,7 @@ impl Scheme {
         };
         let length = || {
             ensure!(block_length.is_some(), "scheme {name:?} needs a block_length");
-            let length = block_length.unwrap_or_default();
-            ensure!(length >= 1.0, "block_length must be at least 1, got {length}");
-            Ok(length)
+            checked_length(block_length.unwrap_or_default())
         };
         let whole_length = || {
             let length = length()?;
@@ -119,6 +118,7 @@ pub struct Sampler {
     rows: usize,
     draws: usize,
     replace: bool,
+    random_lengths: Option<Geometric>,
 }
 
 impl Sampler {
@@ -139,6 +139,7 @@ impl Sampler {
             ensure!(labels == rows, "groups has {labels} labels for {rows} rows");
         }
         if let Some(length) = scheme.block_length() {
+            checked_length(length)?;
             ensure!(length <= rows as f64, "block_length {length} exceeds the {rows} rows");
         }
         ensure!(
@@ -150,7 +151,11 @@ impl Sampler {
             "only the schemes iid, stratified, balanced and cluster can draw without replacement"
         );
         ensure!(replace || draws <= rows, "cannot draw {draws} of {rows} rows without replacement");
-        Ok(Self { scheme, rows, draws, replace })
+        let random_lengths = match scheme {
+            Scheme::Stationary(mean) => Some(Geometric::new(mean)),
+            _ => None,
+        };
+        Ok(Self { scheme, rows, draws, replace, random_lengths })
     }
 
     pub fn scheme(&self) -> &Scheme {
@@ -202,18 +207,17 @@ impl Sampler {
     /// end. Schemes without blocks emit nothing.
     #[inline]
     pub fn draw_blocks(&self, stream: &mut Stream, mut emit: impl FnMut(usize, usize)) {
-        let (starts, fixed_length, geometric_scale) = match self.scheme {
-            Scheme::Stationary(mean) => (self.rows, None, -1.0 / libm::log1p(-1.0 / mean)),
-            Scheme::Circular(length) => (self.rows, Some(length), 0.0),
-            Scheme::Moving(length) => (self.rows - length + 1, Some(length), 0.0),
+        let (starts, fixed_length) = match self.scheme {
+            Scheme::Stationary(_) => (self.rows, 0),
+            Scheme::Circular(length) => (self.rows, length),
+            Scheme::Moving(length) => (self.rows - length + 1, length),
             _ => return,
         };
         let mut remaining = self.draws;
         while remaining > 0 {
             let start = stream.below(starts as u32) as usize;
-            let length = fixed_length
-                .unwrap_or_else(|| 1 + (stream.exponential() * geometric_scale) as usize)
-                .min(remaining);
+            let length = self.random_lengths.as_ref().map_or(fixed_length, |law| law.draw(stream));
+            let length = length.min(remaining);
             emit(start, length);
             remaining -= length;
         }
@@ -246,6 +250,11 @@ impl Sampler {
             }
         }
     }
+}
+
+fn checked_length(length: f64) -> Result<f64> {
+    ensure!(length >= 1.0, "block_length must be at least 1, got {length}");
+    Ok(length)
 }
 
 /// A Poisson count given that it is not zero, as a sum of small counts found by inversion.

@@ -36,6 +36,11 @@ impl Stream {
         self.0.next_u64()
     }
 
+    /// A word to seed another generator with: hashed, so that the two share no linear structure.
+    pub(super) fn scrambled_word(&mut self) -> u64 {
+        scramble(self.word())
+    }
+
     /// An integer in `0..bound`, by one wide multiplication; the bias is below `bound / 2^64`.
     #[inline(always)]
     pub fn below(&mut self, bound: u32) -> u32 {
@@ -45,7 +50,12 @@ impl Stream {
     /// A number strictly between 0 and 1.
     #[inline(always)]
     pub fn uniform(&mut self) -> f64 {
-        ((self.word() >> 12) as i64 as f64 + 0.5) / (1_u64 << 52) as f64
+        Self::as_uniform(self.word())
+    }
+
+    #[inline(always)]
+    pub(super) fn as_uniform(word: u64) -> f64 {
+        ((word >> 12) as i64 as f64 + 0.5) / (1_u64 << 52) as f64
     }
 
     /// A standard exponential.
