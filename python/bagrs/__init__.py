@@ -3,6 +3,17 @@
 from typing import TYPE_CHECKING
 
 from bagrs import datasets
+from bagrs._bootstrap import (
+    ECDF,
+    BootstrapResult,
+    ConfidenceInterval,
+    bootstrap,
+    ecdf,
+    optimal_block_length,
+    quantile,
+    resample,
+    trimmed_mean,
+)
 from bagrs._core import __version__
 from bagrs._persistence import load
 
@@ -19,8 +30,11 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "ECDF",
     "BaggingClassifier",
     "BaggingRegressor",
+    "BootstrapResult",
+    "ConfidenceInterval",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
@@ -28,8 +42,14 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "__version__",
+    "bootstrap",
     "datasets",
+    "ecdf",
     "load",
+    "optimal_block_length",
+    "quantile",
+    "resample",
+    "trimmed_mean",
 ]
 
 

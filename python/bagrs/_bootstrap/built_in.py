@@ -31,7 +31,7 @@ class BuiltIn:
     def takes_pairs(self) -> bool:
         return self.name in ("correlation", "ratio")
 
-    def compiled(self, suffix: str = "") -> _core.Statistic:
+    def compiled(self, suffix: str = "") -> "_core.Statistic":
         return _core.Statistic(self.name + suffix, self.parameter)
 
 
@@ -131,13 +131,13 @@ class BuiltInEvaluator:
         of_replicates = np.hypot.reduce(self._each_replicate(formula, count))
         return of_estimate.reshape(self._shape), of_replicates.reshape(*self._shape, count)
 
-    def _each_estimate(self, compiled: _core.Statistic) -> list[Floats]:
+    def _each_estimate(self, compiled: "_core.Statistic") -> list[Floats]:
         return [
             compiled.estimate(data, part.design.size)[:, None]
             for data, part in zip(self._data, self.parts, strict=True)
         ]
 
-    def _each_replicate(self, compiled: _core.Statistic, count: int) -> list[Floats]:
+    def _each_replicate(self, compiled: "_core.Statistic", count: int) -> list[Floats]:
         values = []
         for data, part, columns in zip(self._data, self.parts, self._estimates, strict=True):
             resamples = part.design.resamples

@@ -28,7 +28,7 @@ class Design:
     seed: int
 
     @cached_property
-    def resamples(self) -> _core.Resamples:
+    def resamples(self) -> "_core.Resamples":
         return _core.Resamples(self.scheme, self.size, self.labels, self.block_length, self.seed)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -2,6 +2,12 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypedDict, final
 
 import numpy as np
+from bagrs._core._bootstrap import Resamples as Resamples
+from bagrs._core._bootstrap import Statistic as Statistic
+from bagrs._core._bootstrap import block_lengths as block_lengths
+from bagrs._core._bootstrap import influence_shape as influence_shape
+from bagrs._core._bootstrap import replicate_quantiles as replicate_quantiles
+from bagrs._core._bootstrap import replicate_spread as replicate_spread
 from bagrs._core._format import check_signature as check_signature
 from bagrs._core._format import decode_model as decode_model
 from bagrs._core._format import encode_model as encode_model
