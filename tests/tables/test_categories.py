@@ -55,6 +55,13 @@ def test_rare_and_unseen_levels_share_one_level_where_there_are_very_many():
     assert schema.encode([["id3"], ["new"]]).tolist() == [[1], [1]]
 
 
+def test_rows_of_weight_zero_do_not_decide_what_is_pooled():
+    X = [["a"], ["b"]] + [[f"id{row}"] for row in range(200)]
+    schema, matrix = Schema.learn(X, sample_weight=[1, 1] + [0] * 200)
+    assert not schema.columns[0].pooled
+    assert matrix[:2, 0].tolist() == [0, 1]
+
+
 def test_a_column_of_unique_ids_changes_no_prediction_of_a_tree():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.normal(size=600)})

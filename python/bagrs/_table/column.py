@@ -56,15 +56,22 @@ class Column:
     whole_days: bool = field(default=False, compare=False)
 
     @staticmethod
-    def learn(cells: Cells, categorical: bool) -> tuple["Column", NDArray[Any]]:
-        """The column that describes `cells`, and the cells encoded."""
+    def learn(
+        cells: Cells, categorical: bool, counted: NDArray[np.bool_] | None
+    ) -> tuple["Column", NDArray[Any]]:
+        """The column that describes `cells`, and the cells encoded.
+
+        Only the `counted` rows (None for all) decide which levels are rare.
+        """
         if isinstance(cells, Measured) and not categorical:
             column, values = Column(cells.kind), cells.values
         else:
             cells = as_labelled(cells)
             read = [read_label(label) for label in cells.labels]
             kind = "category" if categorical or cells.is_categorical else _common_kind(read)
-            column = _learn_levels(cells, read) if kind == "category" else Column(kind)
+            column = (
+                _learn_levels(cells.codes, read, counted) if kind == "category" else Column(kind)
+            )
             values = column._encode_labels(cells, read)
         had_missing = math.isnan(values.min())
         whole_days = column.kind in ("date", "duration") and not (values % _DAY > 0).any()
@@ -173,14 +180,22 @@ def _common_kind(read: list[tuple[Kind, Value] | None]) -> Kind:
     return "date" if "date" in kinds else "duration"
 
 
-def _learn_levels(cells: Labelled, read: list[tuple[Kind, Value] | None]) -> Column:
-    counts = np.bincount(cells.codes.astype(np.intp) + 1, minlength=len(read) + 1)[1:]
+def _learn_levels(
+    codes: NDArray[np.integer],
+    read: list[tuple[Kind, Value] | None],
+    counted: NDArray[np.bool_] | None,
+) -> Column:
+    def tally(codes: NDArray[np.integer]) -> Any:
+        return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(read) + 1)[1:].tolist()
+
+    present = tally(codes)
+    counts = present if counted is None else tally(codes[counted])
     rows: dict[Value, int] = {}
-    for item, count in zip(read, counts.tolist(), strict=True):
-        if item and count:
+    for item, is_present, count in zip(read, present, counts, strict=True):
+        if item and is_present:
             level = _as_level(*item)
             rows[level] = rows.get(level, 0) + count
-    fewest = MIN_ROWS if len(rows) > MANY_LEVELS else 1
+    fewest = MIN_ROWS if sum(map(bool, rows.values())) > MANY_LEVELS else 0
     kept = [level for level, count in rows.items() if count >= fewest]
     # Sorting makes the numbering independent of the rows' order and of the library.
     kept.sort(key=lambda level: (isinstance(level, str), level))

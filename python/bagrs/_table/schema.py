@@ -31,11 +31,14 @@ class Schema:
         self._all_numbers = all(column.kind in ("number", "boolean") for column in columns)
 
     @classmethod
-    def learn(cls, X: Any, categorical_features: Any = None) -> tuple["Schema", "_Matrix"]:
+    def learn(
+        cls, X: Any, categorical_features: Any = None, sample_weight: Any = None
+    ) -> tuple["Schema", "_Matrix"]:
         """The schema of `X`, and `X` encoded.
 
         `categorical_features` (names, positions or a mask) adds to the columns that are
-        categories by their type.
+        categories by their type. Rows whose `sample_weight` is 0 make no level less rare; checking
+        the weights is left to the caller.
         """
         source = open_table(X)
         marked = _marked_positions(categorical_features, source)
@@ -46,9 +49,11 @@ class Schema:
             return cls(columns, source.names), matrix
 
         columns = []
+        weights = np.asarray(sample_weight)
+        counted = weights != 0 if weights.shape == (source.n_rows,) else None
 
         def learn_column(position: int, cells: Cells) -> NDArray[Any]:
-            column, values = Column.learn(cells, position in marked)
+            column, values = Column.learn(cells, position in marked, counted)
             columns.append(column)
             return values
 
