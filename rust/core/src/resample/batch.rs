@@ -1,6 +1,6 @@
 //! Resamples written out, for statistics that are computed elsewhere.
 
-use super::{Purpose, Sampler, Scheme, Stream};
+use super::{Purpose, Sampler, Scheme, Stream, indices};
 use crate::{Result, ensure, memory};
 
 /// The numbered resamples of one seed.
@@ -47,8 +47,7 @@ impl Resamples {
         for (replicate, resample) in (first..).zip(batch.chunks_exact_mut(rows)) {
             let mut stream = self.stream(replicate);
             if *self.sampler.scheme() == Scheme::Iid {
-                // The draws of `Sampler::draw`, in a loop that keeps the generator in registers.
-                resample.fill_with(|| column[stream.below(rows as u32) as usize]);
+                indices::gather(stream, column, resample);
             } else {
                 let mut slots = resample.iter_mut();
                 self.sampler.draw(&mut stream, |row| {

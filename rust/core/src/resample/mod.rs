@@ -4,6 +4,7 @@ mod bags;
 pub mod batch;
 pub mod block_length;
 mod geometric;
+mod indices;
 mod scheme;
 pub mod statistic;
 mod stream;

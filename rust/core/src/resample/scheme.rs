@@ -1,7 +1,7 @@
 //! The resampling schemes, shared by the bootstrap and the ensembles.
 
-use super::Stream;
 use super::geometric::Geometric;
+use super::{Stream, indices};
 use crate::{Result, ensure, memory};
 
 /// The most rows, or draws, that a resample may have: row numbers and counts are 32 bits wide.
@@ -238,7 +238,7 @@ impl Sampler {
     #[inline]
     fn pick(&self, stream: &mut Stream, size: usize, count: usize, mut emit: impl FnMut(u32)) {
         if self.replace {
-            (0..count).for_each(|_| emit(stream.below(size as u32)));
+            indices::each(stream, size, count, |index| emit(index as u32));
         } else {
             // Selection sampling: one pass and no memory.
             let mut needed = count as u32;

@@ -12,6 +12,7 @@ use rand_distr::{Binomial, Distribution};
 use super::invalid;
 use crate::parallel::Workers;
 use crate::resample::Stream;
+use crate::resample::indices::Indices;
 use crate::{Result, simd};
 
 /// 16 kB of single terms: half a first-level cache.
@@ -147,10 +148,12 @@ impl<'a, const W: usize> Pool<'a, W> {
             return Ok(());
         }
         let paired = !self.pairs.is_empty();
-        let table = SmallTable::new(if paired { &self.pairs } else { rest });
+        let table = if paired { &self.pairs } else { rest };
+        let indices = Indices::below(table.len());
         let mut stream = draws.stream.clone();
         for (&count, sum) in counts.iter().zip(sums) {
-            *sum = add(*sum, table.sum(&mut stream, if paired { count / 2 } else { count }));
+            let entries = if paired { count / 2 } else { count };
+            *sum = add(*sum, sum_from_table(table, &indices, &mut stream, entries));
             if paired && count % 2 == 1 {
                 *sum = add(*sum, rest[stream.below(rest.len() as u32) as usize]);
             }
@@ -160,51 +163,19 @@ impl<'a, const W: usize> Pool<'a, W> {
     }
 }
 
-/// At most 2^14 rows. The first four digits of a random fraction, written in the base of the
-/// table's size, are four indices; rejecting a few words makes them exactly uniform.
-struct SmallTable<'a, const W: usize> {
-    rows: &'a [[f64; W]],
-    outcomes: u64,
-    rejected_below: u64,
-}
-
-impl<'a, const W: usize> SmallTable<'a, W> {
-    fn new(rows: &'a [[f64; W]]) -> Self {
-        let outcomes = (rows.len() as u64).pow(4);
-        Self { rows, outcomes, rejected_below: outcomes.wrapping_neg() % outcomes }
-    }
-
-    #[inline(always)]
-    fn sum(&self, stream: &mut Stream, count: usize) -> [f64; W] {
-        let mut sums = [[0.0; W]; 4];
-        for _ in 0..count / 4 {
-            let mut fraction = self.fraction(stream);
-            for sum in &mut sums {
-                *sum = add(*sum, self.next_row(&mut fraction));
-            }
-        }
-        let mut sum = add(add(sums[0], sums[1]), add(sums[2], sums[3]));
-        let mut fraction = self.fraction(stream);
-        for _ in 0..count % 4 {
-            sum = add(sum, self.next_row(&mut fraction));
-        }
-        sum
-    }
-
-    #[inline(always)]
-    fn fraction(&self, stream: &mut Stream) -> u64 {
-        loop {
-            let word = stream.word();
-            if word.wrapping_mul(self.outcomes) >= self.rejected_below {
-                return word;
-            }
+#[inline(always)]
+fn sum_from_table<const W: usize>(
+    table: &[[f64; W]],
+    indices: &Indices<4>,
+    stream: &mut Stream,
+    count: usize,
+) -> [f64; W] {
+    let mut sums = [[0.0; W]; 4];
+    for _ in 0..count / 4 {
+        for (sum, index) in sums.iter_mut().zip(indices.draw(stream)) {
+            *sum = add(*sum, table[index]);
         }
     }
-
-    #[inline(always)]
-    fn next_row(&self, fraction: &mut u64) -> [f64; W] {
-        let product = u128::from(*fraction) * self.rows.len() as u128;
-        *fraction = product as u64;
-        self.rows[(product >> 64) as usize]
-    }
+    let sum = add(add(sums[0], sums[1]), add(sums[2], sums[3]));
+    indices.draw(stream)[..count % 4].iter().fold(sum, |sum, &index| add(sum, table[index]))
 }
