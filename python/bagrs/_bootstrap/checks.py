@@ -47,6 +47,10 @@ def as_floats(name: str, values: Any) -> Floats:
     array = np.asarray(values)
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold real numbers, got values of type {array.dtype}")
+    if array.dtype.kind == "O":
+        text = next((item for item in array.flat if isinstance(item, str | bytes)), None)
+        if text is not None:
+            raise ValueError(f"{name} must hold real numbers, got the text {text!r}")
     try:
         return array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:

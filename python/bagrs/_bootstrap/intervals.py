@@ -46,7 +46,7 @@ class Request(NamedTuple):
         return cls(check_confidence(confidence_level), method, alternative)
 
     def levels(self) -> list[float]:
-        """The levels of the finite limits, kept off 0 and 1, where normal quantiles are infinite."""
+        """The levels of the finite limits, kept strictly between 0 and 1."""
         miss = min(max(1 - self.confidence_level, 2**-52), 1 - 2**-52)
         if self.alternative == "two-sided":
             return [miss / 2, 1 - miss / 2]

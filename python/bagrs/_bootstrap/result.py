@@ -174,12 +174,12 @@ def _without_failures(replicates: Floats, statistic: Evaluator) -> Floats:
     if not failed.any():
         return replicates
     count = replicates.shape[-1]
-    failed = failed.reshape(-1, count).any(axis=0)
-    message = f"{statistic.name} is NaN on {failed.sum()} of {count} resamples"
-    if failed.all():
+    dropped = failed.reshape(-1, count).any(axis=0)
+    message = f"{statistic.name} is NaN on {dropped.sum()} of {count} resamples"
+    if dropped.all():
         raise ValueError(message)
     _warn(f"{message}, which were dropped")
-    return np.ascontiguousarray(replicates[..., ~failed])
+    return np.ascontiguousarray(replicates[..., ~dropped])
 
 
 def _warn(message: str) -> None:

@@ -34,7 +34,7 @@ class ArraySample:
         return flags if flags.ndim == 1 else np.asarray(flags.reshape(-1, len(self)).any(axis=0))
 
     def numeric_columns(self) -> list[Floats]:
-        if self.values.dtype.kind not in "biufO":
+        if self.values.dtype.kind not in "biuf":
             return []
         return list(as_floats("data", self.values).reshape(-1, len(self)))
 
