@@ -25,7 +25,7 @@ def describe_estimator(
     name = next((name for name, kind in known.items() if type(estimator) is kind), None)
     if name is None:
         raise TypeError(
-            f"a model file holds only bagrs's own classes; use pickle for {type(estimator).__name__}"
+            f"a model file holds only bagrs's classes; use pickle for {type(estimator).__name__}"
         )
     given = estimator.get_params(deep=False)
     if isinstance(given["random_state"], np.random.Generator | np.random.RandomState):

@@ -41,6 +41,7 @@ _BAG_FIELDS = (
     "columns_per_member",
     "replace_columns",
 )
+_LEAF_TARGET_DTYPES = {"values": np.float64, "bounds": np.uint32, "entries": np.uint32}
 _LEFT_OUT = "the model was saved with oob=False"
 
 
@@ -108,7 +109,7 @@ def _describe_ensemble(model: Any, oob: bool, arrays: ArrayWriter) -> Entry:
         "fit_checksum": model._recipe,
         "oob": report if isinstance(report, str) else _describe_report(report, arrays),
         "oob_score": model._oob_score if oob else None,
-        "leaf_targets": kept and {name: arrays.add(array) for name, array in kept.items()},
+        "leaf_targets": kept and {name: arrays.add(kept[name]) for name in _LEAF_TARGET_DTYPES},
     }
 
 
@@ -129,7 +130,10 @@ def _rebuild_ensemble(model: Any, entry: Entry, arrays: ArrayReader) -> None:
     model._oob = oob if isinstance(oob, str) else _rebuild_report(model, oob, n_rows, arrays)
     model._oob_score = None if entry["oob_score"] is None else float(entry["oob_score"])
     if (kept := entry["leaf_targets"]) is not None:
-        model._leaf_targets = {name: arrays.take(array) for name, array in kept.items()}
+        model._leaf_targets = {
+            name: arrays.take_exactly(kept[name], dtype, *kept[name]["shape"])
+            for name, dtype in _LEAF_TARGET_DTYPES.items()
+        }
 
 
 def _describe_report(report: OutOfBagReport, arrays: ArrayWriter) -> Entry:

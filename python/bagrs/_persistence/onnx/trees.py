@@ -71,7 +71,8 @@ def _with_a_split(tree: "_TreeArrays") -> "_TreeArrays":
     """A lone leaf becomes a split with that leaf on both sides, since a root must be a split."""
     if len(tree["feature"]) > 1:
         return tree
-    return tree | {
+    return {
+        **tree,
         "children_left": np.array([1, -1, -1]),
         "children_right": np.array([2, -1, -1]),
         "feature": np.zeros(3, np.intp),
