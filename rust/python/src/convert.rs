@@ -1,6 +1,8 @@
 //! numpy arrays to core types and back.
 
+use bagrs_core::split::{Criterion, SplitOptions};
 use bagrs_core::table::{Csr, Dense, Matrix, Targets};
+use bagrs_core::tree::GrowthOptions;
 use numpy::ndarray::Dimension;
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2};
@@ -100,4 +102,41 @@ pub fn rows_of<T: Element>(
 ) -> PyResult<Bound<'_, PyArray2<T>>> {
     let rows = values.len() / width;
     PyArray1::from_vec(py, values).reshape([rows, width])
+}
+
+/// The `_GrowthOptions` of the stub.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct OptionsArgument {
+    criterion: String,
+    random_thresholds: bool,
+    columns_per_split: usize,
+    max_depth: Option<usize>,
+    min_samples_split: usize,
+    min_samples_leaf: usize,
+    min_weight_fraction_leaf: f64,
+    max_leaf_nodes: Option<usize>,
+    min_impurity_decrease: f64,
+    ccp_alpha: f64,
+    monotonic: Option<Vec<i8>>,
+}
+
+impl OptionsArgument {
+    pub fn into_core(self) -> PyResult<GrowthOptions> {
+        Ok(GrowthOptions {
+            criterion: Criterion::named(&self.criterion).map_err(to_python)?,
+            split: SplitOptions {
+                columns_per_split: self.columns_per_split,
+                random_thresholds: self.random_thresholds,
+                monotonic: self.monotonic.unwrap_or_default(),
+            },
+            max_depth: self.max_depth,
+            min_samples_split: self.min_samples_split,
+            min_samples_leaf: self.min_samples_leaf,
+            min_weight_fraction_leaf: self.min_weight_fraction_leaf,
+            max_leaf_nodes: self.max_leaf_nodes,
+            min_impurity_decrease: self.min_impurity_decrease,
+            ccp_alpha: self.ccp_alpha,
+        })
+    }
 }

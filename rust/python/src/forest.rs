@@ -1,12 +1,14 @@
 //! `Forest`: growing trees, and asking them.
 
-use bagrs_core::ensemble;
+use bagrs_core::ensemble::{self, Training};
+use bagrs_core::table::Table;
 use bagrs_core::tree::Rule;
 use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::convert::{MatrixArgument, rows_of};
+use crate::bags::Bags;
+use crate::convert::{MatrixArgument, OptionsArgument, rows_of, targets};
 use crate::job::{self, to_python};
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
@@ -16,6 +18,29 @@ pub struct Forest(pub ensemble::Forest);
 
 #[pymethods]
 impl Forest {
+    #[staticmethod]
+    #[pyo3(signature = (x, levels, y, classes, bags, options, start, stop, threads, progress=None))]
+    #[allow(clippy::too_many_arguments)] // Python arguments.
+    fn grow(
+        x: MatrixArgument,
+        levels: Vec<u32>,
+        y: &Bound<'_, PyAny>,
+        classes: Option<Vec<u32>>,
+        bags: &Bags,
+        options: OptionsArgument,
+        start: usize,
+        stop: usize,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let (matrix, targets, options) = (x.view()?, &targets(y, classes)?, &options.into_core()?);
+        let forest = job::run(y.py(), threads, progress, |workers| {
+            let table = &Table::new(&matrix, &levels, workers)?;
+            Training { table, targets, bags: &bags.0, options }.grow(start..stop, workers)
+        });
+        forest.map(Self)
+    }
+
     #[staticmethod]
     fn join(parts: Vec<Bound<'_, Self>>) -> PyResult<Self> {
         let parts: Vec<_> = parts.iter().map(|part| &part.get().0).collect();

@@ -2,6 +2,7 @@
 
 mod dependence;
 mod forest;
+mod grow;
 mod importance;
 mod oob;
 mod permutation;
@@ -11,6 +12,7 @@ mod shap;
 pub mod uncertainty;
 
 pub use forest::Forest;
+pub use grow::Training;
 pub use importance::{Juries, Permutations, PermutedPredictions};
 pub use oob::OutOfBag;
 pub use permutation::ColumnGroups;

@@ -12,4 +12,4 @@ pub mod summary;
 
 pub use bags::{BagPlan, Bags};
 pub use scheme::{Groups, Sampler, Scheme};
-pub use stream::{Purpose, Stream};
+pub use stream::{Purpose, Stream, scramble};

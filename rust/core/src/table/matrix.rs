@@ -118,6 +118,18 @@ impl Matrix<'_> {
             Self::Sparse(csr) => csr.columns,
         }
     }
+
+    /// Whether more than `count` cells are not zero.
+    pub(super) fn has_non_zeros(&self, count: usize) -> bool {
+        fn among<T: Copy + Into<f64>>(values: &[T], count: usize) -> bool {
+            values.iter().filter(|&&value| value.into() != 0.0).nth(count).is_some()
+        }
+        match self {
+            Self::F32(dense) => among(dense.values, count),
+            Self::F64(dense) => among(dense.values, count),
+            Self::Sparse(csr) => among(csr.values, count),
+        }
+    }
 }
 
 fn check_shape(rows: usize, columns: usize) -> Result<()> {

@@ -86,3 +86,34 @@ impl Targets {
         &self.classes
     }
 }
+
+/// A row in a bag. Its first target travels with it, to be read in sequence.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Sample {
+    pub row: u32,
+    pub weight: f64,
+    pub target: f64,
+}
+
+impl Targets {
+    /// One target as a number, be it a class.
+    #[inline]
+    pub fn get(&self, row: u32, output: usize) -> f64 {
+        let at = row as usize * self.outputs.count() + output;
+        if self.classes.is_empty() { self.numbers[at] } else { f64::from(self.classes[at]) }
+    }
+
+    /// Like [`Self::get`], without a look-up for the first output.
+    #[inline(always)]
+    pub fn of(&self, sample: &Sample, output: usize) -> f64 {
+        if output == 0 { sample.target } else { self.get(sample.row, output) }
+    }
+
+    #[inline]
+    pub fn all_equal(&self, samples: &[Sample]) -> bool {
+        (0..self.outputs.count()).all(|output| {
+            let first = self.of(&samples[0], output);
+            samples[1..].iter().all(|sample| self.of(sample, output) == first)
+        })
+    }
+}

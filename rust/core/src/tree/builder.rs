@@ -1,19 +1,9 @@
 //! The one way to make a [`Tree`]. Whatever it is fed, the result is safe to walk.
 
 use super::node::Kind;
-use super::{Leaf, LeafValue, Node, Statistics, Tree};
+use super::{Leaf, LeafValue, Node, Rule, Statistics, Tree};
 use crate::table::MOST_COLUMNS;
 use crate::{Result, ensure, memory};
-
-/// Which present values go right.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Rule {
-    /// Those above the threshold. An infinite one splits on missingness alone.
-    Threshold(f64),
-    /// These levels, in rising order. Right is the lighter child, so that levels which the node
-    /// never saw follow the majority.
-    Levels(Vec<u32>),
-}
 
 /// Starts with node 0 open. Every open node must be closed by `split` or `leaf`, in any order.
 #[derive(Debug)]

@@ -2,13 +2,16 @@
 
 mod builder;
 mod fitted;
+mod grow;
 mod node;
 mod prune;
 mod statistics;
 mod walk;
 
-pub use builder::{Rule, TreeBuilder};
+pub use crate::split::Rule;
+pub use builder::TreeBuilder;
 pub use fitted::{Leaf, LeafValue, Tree, leading_class};
+pub use grow::{Grower, GrowthOptions};
 pub use node::Node;
 pub use statistics::Statistics;
 pub use walk::walk_trees;

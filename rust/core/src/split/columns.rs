@@ -1,0 +1,262 @@
+//! What a node inherits about the columns: which may still vary, and their sorted lists.
+//!
+//! Both only shrink on the way down a tree, so they live on stacks that are cut back when growth
+//! returns to an earlier node.
+
+use crate::resample::scramble;
+use crate::table::{Key, Sample, Table};
+use crate::{Result, memory};
+
+/// The source of a node's random choices. It depends on the path from the root alone, so choices
+/// do not shift with how other nodes were searched.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct NodeKey(pub u64);
+
+impl NodeKey {
+    /// Labels 0 and 1 are the children's.
+    #[inline(always)]
+    pub fn derive(self, label: u64) -> Self {
+        Self(scramble(self.0 ^ label.wrapping_mul(0xd134_2543_de82_ef95)))
+    }
+
+    #[inline(always)]
+    fn below(self, bound: usize) -> usize {
+        ((u128::from(self.0) * bound as u128) >> 64) as usize
+    }
+
+    pub(super) fn uniform(self) -> f64 {
+        (self.0 >> 11) as i64 as f64 / (1_u64 << 53) as f64
+    }
+
+    pub(super) fn coin(self) -> bool {
+        self.0 & 1 == 1
+    }
+}
+
+/// A state of [`Columns`] to return to.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Inherited {
+    /// The span of the columns that may vary.
+    live: (usize, usize),
+    /// The heights of the three stacks.
+    order_len: usize,
+    keys: usize,
+    changes: usize,
+    /// The rows of the node for which all lists were last made.
+    listed_rows: usize,
+}
+
+/// The span of a column's list on the stack of keys, if it has left the table's own.
+type ListSpan = Option<(usize, usize)>;
+
+#[derive(Default)]
+pub struct Columns {
+    state: Inherited,
+    order: Vec<u32>,
+    is_allowed: Vec<bool>,
+    /// This node's swaps in `order`, and the draws that proved constant.
+    swaps: Vec<u32>,
+    constants: Vec<u32>,
+    lists: Vec<ListSpan>,
+    keys: Vec<Key>,
+    changes: Vec<(u32, ListSpan)>,
+    /// By row: `first_ticket` plus its slot if it is in the node; older tickets are lower.
+    tickets: Vec<u32>,
+    first_ticket: u32,
+    next_ticket: u32,
+    has_tickets: bool,
+    counts: Vec<u32>,
+}
+
+impl Columns {
+    /// Begins a tree that may split on `allowed`.
+    pub fn start(&mut self, table: &Table, allowed: Vec<u32>) -> Inherited {
+        self.return_to(Inherited::default());
+        self.lists.resize(table.columns().len(), None);
+        if table.ranks().is_none() {
+            self.is_allowed.clear();
+            self.is_allowed.resize(table.columns().len(), false);
+            allowed.iter().for_each(|&column| self.is_allowed[column as usize] = true);
+        }
+        self.order = allowed;
+        let order_len = self.order.len();
+        Inherited {
+            live: (0, order_len),
+            order_len,
+            listed_rows: table.rows(),
+            ..Inherited::default()
+        }
+    }
+
+    /// Begins a node.
+    #[inline]
+    pub fn return_to(&mut self, state: Inherited) {
+        for (column, span) in self.changes.drain(state.changes..).rev() {
+            self.lists[column as usize] = span;
+        }
+        self.swaps.clear();
+        self.constants.clear();
+        (self.state, self.has_tickets) = (state, false);
+    }
+
+    /// The next column in the node's random order, and its place in that order.
+    #[inline(always)]
+    pub fn draw(&mut self, key: NodeKey) -> Option<(u32, u32)> {
+        let (live, place) =
+            (&mut self.order[self.state.live.0..self.state.live.1], self.swaps.len());
+        if place == live.len() {
+            return None;
+        }
+        let other = place + key.derive(!(place as u64)).below(live.len() - place);
+        live.swap(place, other);
+        self.swaps.push(other as u32);
+        Some((live[place], place as u32))
+    }
+
+    #[inline(always)]
+    pub fn mark_constant(&mut self, place: u32) {
+        self.constants.push(place);
+    }
+
+    /// Ends a node, and returns what its children inherit. A search that may have stopped early
+    /// leaves no trace: where it stopped depends on how the columns were batched.
+    #[inline]
+    pub fn finish(&mut self, may_have_stopped_early: bool) -> Inherited {
+        let live = &mut self.order[self.state.live.0..];
+        if may_have_stopped_early {
+            self.swaps
+                .iter()
+                .enumerate()
+                .rev()
+                .for_each(|(place, &other)| live.swap(place, other as usize));
+        } else {
+            self.constants.sort_unstable();
+            for &place in self.constants.iter().rev() {
+                self.state.live.1 -= 1;
+                live.swap(place as usize, self.state.live.1 - self.state.live.0);
+            }
+        }
+        Inherited { changes: self.changes.len(), ..self.state }
+    }
+
+    /// The length of the list that the node inherits, if the column has one.
+    #[inline(always)]
+    pub fn list_len(&self, table: &Table, column: u32) -> Option<usize> {
+        let whole = table.column(column).list.as_ref()?;
+        Some(self.lists[column as usize].map_or(whole.len(), |(start, end)| end - start))
+    }
+
+    /// The node's part of a column's list, owned by slots. Descendants inherit it if it is much
+    /// shorter, which keeps the stack within a few times the table's lists.
+    #[inline]
+    pub fn list<'a>(
+        &mut self,
+        table: &Table,
+        column: u32,
+        samples: &[Sample],
+        out: &'a mut Vec<Key>,
+    ) -> Result<&'a mut [Key]> {
+        if !self.has_tickets {
+            self.issue_tickets(table, samples)?;
+        }
+        let inherited = match self.lists[column as usize] {
+            Some((start, end)) => &self.keys[start..end],
+            None => table.column(column).list.as_deref().unwrap_or_default(),
+        };
+        let out = memory::scratch(out, inherited.len())?;
+        let mut kept = 0;
+        for key in inherited {
+            let slot = self.tickets[key.owner() as usize].wrapping_sub(self.first_ticket);
+            out[kept] = key.with_owner(slot);
+            kept += usize::from((slot as usize) < samples.len());
+        }
+        if 4 * kept < 3 * out.len() && kept > 0 {
+            let start = self.state.keys;
+            let stacked = &mut memory::scratch(&mut self.keys, start + kept)?[start..];
+            for (stacked, key) in stacked.iter_mut().zip(&*out) {
+                *stacked = key.with_owner(samples[key.owner() as usize].row);
+            }
+            self.replace_list(column, start, start + kept);
+        }
+        Ok(&mut out[..kept])
+    }
+
+    #[inline(always)]
+    fn replace_list(&mut self, column: u32, start: usize, end: usize) {
+        self.changes.push((column, self.lists[column as usize].replace((start, end))));
+        self.state.keys = end;
+    }
+
+    fn issue_tickets(&mut self, table: &Table, samples: &[Sample]) -> Result<()> {
+        if self.tickets.is_empty() || self.next_ticket.checked_add(samples.len() as u32).is_none() {
+            self.tickets = memory::filled(table.rows(), 0)?;
+            self.next_ticket = 1;
+        }
+        self.first_ticket = self.next_ticket;
+        self.next_ticket += samples.len() as u32;
+        for (sample, ticket) in samples.iter().zip(self.first_ticket..self.next_ticket) {
+            self.tickets[sample.row as usize] = ticket;
+        }
+        self.has_tickets = true;
+        Ok(())
+    }
+
+    /// In a sparse table, a small node would draw thousands of columns to find `wanted` that vary.
+    /// If it is cheaper, this reads the node's rows instead, and makes all lists afresh.
+    pub fn relist_if_cheaper(
+        &mut self,
+        table: &Table,
+        samples: &[Sample],
+        wanted: usize,
+    ) -> Result<()> {
+        /// Listing a cell costs about as much as filtering this many.
+        const LISTING_COST: f64 = 10.0;
+        let (rows, (start, end)) = (samples.len() as f64, self.state.live);
+        let (columns, density) = (table.columns().len() as f64, table.density());
+        let live_share = (rows * density * columns / (end - start) as f64).min(1.0);
+        let draws = (wanted as f64 / live_share).min((end - start) as f64);
+        let filtering = draws * (self.state.listed_rows as f64 * density + LISTING_COST);
+        if LISTING_COST * rows * density * columns >= filtering
+            || 2 * samples.len() > self.state.listed_rows
+        {
+            return Ok(());
+        }
+        let cells = || {
+            samples.iter().flat_map(|s| table.listed_in_row(s.row).iter().map(|key| (s.row, *key)))
+        };
+        self.counts.resize(table.columns().len(), 0);
+        let top = self.state.order_len;
+        self.order.truncate(top);
+        for column in cells().map(|(_, key)| key.owner()).filter(|&c| self.is_allowed[c as usize]) {
+            if self.counts[column as usize] == 0 {
+                self.order.push(column);
+            }
+            self.counts[column as usize] += 1;
+        }
+        for place in top..self.order.len() {
+            let (column, start) = (self.order[place], self.state.keys);
+            self.replace_list(column, start, start + self.counts[column as usize] as usize);
+        }
+        memory::scratch(&mut self.keys, self.state.keys)?;
+        for (row, key) in cells() {
+            let column = key.owner() as usize;
+            if let Some((start, _)) = self.lists[column].filter(|_| self.counts[column] > 0) {
+                self.counts[column] -= 1;
+                self.keys[start + self.counts[column] as usize] = key.with_owner(row);
+            }
+        }
+        for (start, end) in
+            self.order[top..].iter().filter_map(|&column| self.lists[column as usize])
+        {
+            self.keys[start..end].sort_unstable();
+        }
+        let order_len = self.order.len();
+        self.state = Inherited {
+            live: (top, order_len),
+            order_len,
+            listed_rows: samples.len(),
+            ..self.state
+        };
+        Ok(())
+    }
+}

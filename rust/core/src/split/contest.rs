@@ -1,0 +1,101 @@
+//! The best split so far, among those that the limits allow.
+
+use super::tally::Verdict;
+
+/// What any split of a node must respect.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Limits {
+    pub leaf_rows: usize,
+    pub leaf_weight: f64,
+    /// The range of the children's values, under monotonic constraints.
+    pub bounds: [f64; 2],
+}
+
+/// How a search is going through a column.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Pass {
+    pub column: u32,
+    /// The column's place in the node's random order, which breaks ties.
+    pub order: u32,
+    /// The sign that right minus left must have; 0 if it is free.
+    pub direction: i8,
+    /// Missing values are left out of the pass, so that they end on the right.
+    pub missing_right: bool,
+    /// The pass runs down from the top, over complemented ranks.
+    pub descending: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Candidate {
+    pub pass: Pass,
+    /// Present ranks up to this go left. A search over levels keeps its own meaning in it.
+    pub last_left: u32,
+    pub left: Verdict,
+}
+
+/// Estimates are a few roundings off, so whatever comes this close to the best is judged exactly.
+const NEAR: f64 = 1.0 - 1e-9;
+
+#[derive(Debug, Default)]
+pub struct Contest {
+    /// A cut whose gain is surely below this need not be offered.
+    pub bar: f64,
+    pub best: Option<Candidate>,
+    /// If the best is a split on levels, the ranks that go left.
+    pub left_levels: Vec<u32>,
+    pub pass: Pass,
+    limits: Limits,
+    rows: f64,
+    weight: f64,
+}
+
+impl Contest {
+    pub fn open(&mut self, limits: Limits, rows: usize, weight: f64) {
+        (self.bar, self.best) = (-1.0, None);
+        (self.limits, self.rows, self.weight) = (limits, rows as f64, weight);
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Whether a side of this size leaves enough in both children.
+    #[inline(always)]
+    pub fn allows(&self, rows: f64, weight: f64) -> bool {
+        let Limits { leaf_rows, leaf_weight, .. } = self.limits;
+        (rows >= leaf_rows as f64)
+            & (self.rows - rows >= leaf_rows as f64)
+            & (weight >= leaf_weight)
+            & (self.weight - weight >= leaf_weight)
+    }
+
+    /// Offers the cut after `rank`, whose sizes are allowed, and tells whether it now leads.
+    #[inline]
+    pub fn offer(&mut self, side: Verdict, rank: u32) -> bool {
+        let pass = self.pass;
+        let (left, last_left) = match pass.descending {
+            false => (side, rank),
+            true => (side.mirrored(self.rows, self.weight), !rank - 1),
+        };
+        let precedence =
+            |pass: &Pass, left: &Verdict| (pass.order, !pass.missing_right, left.weight);
+        let leads = self.best.as_ref().map_or(left.gain >= 0.0, |best| {
+            left.gain > best.left.gain
+                || left.gain == best.left.gain
+                    && precedence(&pass, &left) < precedence(&best.pass, &best.left)
+        });
+        let ([low, high], [a, b]) = (self.limits.bounds, left.values);
+        if !leads
+            || a < low
+            || b < low
+            || a > high
+            || b > high
+            || (b - a) * f64::from(pass.direction) < 0.0
+        {
+            return false;
+        }
+        self.best = Some(Candidate { pass, last_left, left });
+        self.bar = self.bar.max(left.gain * NEAR);
+        true
+    }
+}

@@ -1,0 +1,134 @@
+//! Turning the winning cut into a rule on values, and dividing the node's rows by it.
+
+use std::hint::select_unpredictable;
+
+use super::contest::Candidate;
+use super::search::RandomCut;
+use crate::table::{Column, MISSING, Sample};
+
+/// Which present values go right.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Rule {
+    /// Those above the threshold. An infinite one splits on missingness alone.
+    Threshold(f64),
+    /// These levels, in rising order. Right is the lighter child, so that levels which the node
+    /// never saw follow the majority.
+    Levels(Vec<u32>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Split {
+    pub column: u32,
+    pub rule: Rule,
+    pub missing_right: bool,
+    pub left_rows: usize,
+    /// The weighted impurity removed.
+    pub gain: f64,
+    /// The children's predictions, where monotonic constraints can apply.
+    pub values: [f64; 2],
+}
+
+/// A node's winner, with what is needed to apply it.
+pub struct Winner<'a> {
+    pub candidate: Candidate,
+    pub column: &'a Column,
+    pub left_levels: Option<&'a [u32]>,
+    pub random_cut: Option<RandomCut>,
+    pub weight: f64,
+    pub gain_unit: f64,
+}
+
+#[derive(Default)]
+pub struct Divider {
+    /// By rank: whether it is a left level, then whether it was seen on the right. False between splits.
+    marks: Vec<bool>,
+}
+
+impl Divider {
+    /// Writes the left rows and then the right rows to `children`, each in their order.
+    #[inline]
+    pub fn divide(
+        &mut self,
+        winner: &Winner,
+        ranks: impl Iterator<Item = u32> + Clone,
+        samples: &[Sample],
+        children: &mut [Sample],
+    ) -> Split {
+        let Candidate { pass, last_left, left } = winner.candidate;
+        let mirrored = left.mirrored(samples.len() as f64, winner.weight);
+        let is_left_lighter = left.weight < mirrored.weight;
+        let only_missing_left = last_left == MISSING && winner.random_cut.is_none();
+        let swaps = if winner.column.is_categorical { is_left_lighter } else { only_missing_left };
+        let left = if swaps { mirrored } else { left };
+        let left_rows = left.rows as usize;
+
+        let (rule, missing_right) = if winner.column.is_categorical {
+            self.marks
+                .resize(self.marks.len().max(winner.column.highest_rank() as usize + 1), false);
+            let left_levels = winner.left_levels.unwrap_or_default();
+            left_levels.iter().for_each(|&rank| self.marks[rank as usize] = true);
+            let goes_right = |rank: u32| {
+                swaps
+                    ^ match (winner.random_cut, winner.left_levels) {
+                        (Some(cut), _) => cut.goes_right(rank),
+                        (None, Some(_)) => !self.marks[rank as usize],
+                        (None, None) => rank > last_left,
+                    }
+            };
+            distribute(ranks.clone().map(goes_right), samples, left_rows, children);
+            let mut right: Vec<u32> = ranks.filter(|&rank| goes_right(rank)).collect();
+            left_levels.iter().for_each(|&rank| self.marks[rank as usize] = false);
+            right.retain(|&rank| !std::mem::replace(&mut self.marks[rank as usize], true));
+            right.iter().for_each(|&rank| self.marks[rank as usize] = false);
+            right.sort_unstable();
+            let missing_right = right[0] == MISSING;
+            right.drain(..usize::from(missing_right));
+            right.iter_mut().for_each(|rank| *rank = winner.column.value(*rank) as u32);
+            (Rule::Levels(right), missing_right)
+        } else {
+            let (last_left, missing_right) = match winner.random_cut {
+                Some(RandomCut { threshold: Some((_, last)), missing_right, .. }) => {
+                    (last, missing_right)
+                }
+                _ if only_missing_left => (u32::MAX - 1, true),
+                _ => (last_left, pass.missing_right),
+            };
+            // Lowering every rank by one wraps the missing ones to the top.
+            let lowered = u32::from(missing_right);
+            let (mut below, mut above, mut saw_missing) = (0, u32::MAX, false);
+            let sides = ranks.map(|rank| {
+                saw_missing |= rank == MISSING;
+                let rank = rank.wrapping_sub(lowered);
+                let is_right = rank > last_left - lowered;
+                below = below.max(select_unpredictable(is_right, 0, rank));
+                above = above.min(select_unpredictable(is_right, rank, u32::MAX));
+                is_right
+            });
+            distribute(sides, samples, left_rows, children);
+            let threshold = match winner.random_cut.and_then(|cut| cut.threshold) {
+                Some((threshold, _)) => threshold,
+                None if only_missing_left => f64::INFINITY,
+                None => winner.column.threshold_between(below + lowered, above + lowered),
+            };
+            (Rule::Threshold(threshold), if saw_missing { missing_right } else { is_left_lighter })
+        };
+        let gain = left.gain * winner.gain_unit;
+        Split { column: pass.column, rule, missing_right, left_rows, gain, values: left.values }
+    }
+}
+
+#[inline(always)]
+fn distribute(
+    goes_right: impl Iterator<Item = bool>,
+    samples: &[Sample],
+    left_rows: usize,
+    children: &mut [Sample],
+) {
+    let (mut left, mut right) = (0, left_rows);
+    for (is_right, sample) in goes_right.zip(samples) {
+        children[select_unpredictable(is_right, right, left)] = *sample;
+        left += usize::from(!is_right);
+        right += usize::from(is_right);
+    }
+    debug_assert_eq!(left, left_rows);
+}

@@ -1,0 +1,180 @@
+//! Searching subsets of a categorical column's levels. A missing value is one more level.
+
+use super::sorted::zeroed;
+use crate::split::contest::Contest;
+use crate::split::tally::{CHANNELS, ROWS, Tally, WEIGHT};
+use crate::table::Key;
+
+/// Up to this many levels in the node, every subset is tried where ordering is not exact.
+const EXHAUSTIVE_LEVELS: usize = 10;
+
+/// Steps of the power method; the order of the levels settles long before the vector does.
+const POWER_STEPS: usize = 8;
+
+#[derive(Default)]
+pub struct LevelSearch {
+    /// The levels present in the node, and their sums.
+    ranks: Vec<u32>,
+    sums: Vec<f64>,
+    /// For tallies that are not additive: all keys, and where each level's start.
+    keys: Vec<Key>,
+    starts: Vec<usize>,
+    order: Vec<(f64, u32)>,
+    side: Vec<f64>,
+    axis: Vec<f64>,
+}
+
+impl LevelSearch {
+    pub fn search_sorted<T: Tally>(
+        &mut self,
+        tally: &mut T,
+        keys: impl Iterator<Item = Key>,
+        contest: &mut Contest,
+    ) {
+        let width = tally.width();
+        self.clear();
+        for key in keys {
+            if self.ranks.last() != Some(&key.rank()) {
+                self.ranks.push(key.rank());
+                self.sums.resize(self.ranks.len() * width, 0.0);
+                self.starts.extend((!T::ADDITIVE).then_some(self.keys.len()));
+            }
+            tally.add(key.owner(), &mut self.sums[(self.ranks.len() - 1) * width..]);
+            self.keys.extend((!T::ADDITIVE).then_some(key));
+        }
+        self.starts.push(self.keys.len());
+        self.search(tally, contest);
+    }
+
+    /// Takes the rank and the sums of each bin of a histogram.
+    pub fn search_bins<'a, T: Tally>(
+        &mut self,
+        tally: &mut T,
+        bins: impl Iterator<Item = (u32, &'a [f64])>,
+        contest: &mut Contest,
+    ) {
+        self.clear();
+        for (rank, sums) in bins.filter(|(_, sums)| sums[ROWS] > 0.0) {
+            self.ranks.push(rank);
+            self.sums.extend_from_slice(&sums[..tally.width()]);
+        }
+        self.search(tally, contest);
+    }
+
+    fn clear(&mut self) {
+        self.ranks.clear();
+        self.sums.clear();
+        self.keys.clear();
+        self.starts.clear();
+    }
+
+    fn search<T: Tally>(&mut self, tally: &mut T, contest: &mut Contest) {
+        let exhaustive = !tally.orders_levels() && self.ranks.len() <= EXHAUSTIVE_LEVELS;
+        if exhaustive {
+            self.try_subsets(tally, contest)
+        } else {
+            self.try_order(tally, contest)
+        }
+        let Some(best) = contest.best.filter(|best| best.pass.order == contest.pass.order) else {
+            return;
+        };
+        contest.left_levels.clear();
+        if exhaustive {
+            let chosen = (0..self.ranks.len()).filter(|level| best.last_left >> level & 1 == 1);
+            contest.left_levels.extend(chosen.map(|level| self.ranks[level]));
+        } else {
+            let chosen = &self.order[..=best.last_left as usize];
+            contest.left_levels.extend(chosen.iter().map(|&(_, level)| self.ranks[level as usize]));
+        }
+    }
+
+    /// The keys of one level, under another rank.
+    fn keys_as(&self, level: usize, rank: u32) -> impl Iterator<Item = Key> {
+        self.keys[self.starts[level]..self.starts[level + 1]]
+            .iter()
+            .map(move |key| Key::new(rank, key.owner()))
+    }
+
+    /// In Gray code order, where one level changes sides at each step. The last level stays right.
+    fn try_subsets<T: Tally>(&mut self, tally: &mut T, contest: &mut Contest) {
+        let (width, last) = (tally.width(), self.ranks.len() - 1);
+        zeroed(&mut self.side, width);
+        for step in 1..1_u32 << last {
+            let (subset, moved) = (step ^ (step >> 1), step.trailing_zeros() as usize);
+            if T::ADDITIVE {
+                let sign = if subset >> moved & 1 == 1 { 1.0 } else { -1.0 };
+                let sums = &self.sums[moved * width..][..width];
+                self.side.iter_mut().zip(sums).for_each(|(sum, part)| *sum += sign * part);
+                tally.consider(&self.side, subset, contest);
+            } else {
+                let members = (0..last).filter(|level| subset >> level & 1 == 1);
+                let keys = members.flat_map(|level| self.keys_as(level, subset));
+                tally.sweep(keys.chain(self.keys_as(last, 0).take(1)), subset, &mut [], contest);
+            }
+        }
+    }
+
+    fn try_order<T: Tally>(&mut self, tally: &mut T, contest: &mut Contest) {
+        let width = tally.width();
+        let channels = if tally.orders_levels() { 1 } else { tally.channels() };
+        self.find_axis(width, channels);
+        let position = |sums: &[f64]| dot(&sums[CHANNELS..], &self.axis) / sums[WEIGHT];
+        self.order.clear();
+        self.order.extend(self.sums.chunks_exact(width).map(position).zip(0..));
+        self.order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        if T::ADDITIVE {
+            let side = zeroed(&mut self.side, width);
+            for (&(_, level), place) in self.order[..self.order.len() - 1].iter().zip(0..) {
+                let sums = &self.sums[level as usize * width..][..width];
+                side.iter_mut().zip(sums).for_each(|(sum, part)| *sum += part);
+                tally.consider(side, place, contest);
+            }
+        } else {
+            let keys = self
+                .order
+                .iter()
+                .zip(0..)
+                .flat_map(|(&(_, level), place)| self.keys_as(level as usize, place));
+            tally.sweep(keys, 0, &mut [], contest);
+        }
+    }
+
+    /// The first principal component of the levels' means, each weighted by its level.
+    fn find_axis(&mut self, width: usize, channels: usize) {
+        self.axis.clear();
+        if channels == 1 {
+            return self.axis.push(1.0);
+        }
+        let levels = || self.sums.chunks_exact(width);
+        let (centre, next) = zeroed(&mut self.side, 2 * channels).split_at_mut(channels);
+        let weight: f64 = levels().map(|sums| sums[WEIGHT]).sum();
+        for sums in levels() {
+            centre.iter_mut().zip(&sums[CHANNELS..]).for_each(|(mean, sum)| *mean += sum / weight);
+        }
+        let excess = |sums: &[f64], k: usize| sums[CHANNELS + k] - centre[k] * sums[WEIGHT];
+        // The level that contributes most is a start that the component cannot be blind to.
+        let contribution = |sums: &[f64]| {
+            (0..channels).map(|k| excess(sums, k) * excess(sums, k)).sum::<f64>() / sums[WEIGHT]
+        };
+        let start =
+            levels().map(|sums| (contribution(sums), sums)).max_by(|a, b| a.0.total_cmp(&b.0));
+        self.axis.extend((0..channels).map(|k| start.map_or(0.0, |(_, sums)| excess(sums, k))));
+        for _ in 0..POWER_STEPS {
+            next.fill(0.0);
+            let centre_position = dot(centre, &self.axis);
+            for sums in levels() {
+                let along = dot(&sums[CHANNELS..], &self.axis) / sums[WEIGHT] - centre_position;
+                next.iter_mut().enumerate().for_each(|(k, sum)| *sum += along * excess(sums, k));
+            }
+            let length = dot(next, next).sqrt();
+            if length > 0.0 {
+                self.axis.iter_mut().zip(&*next).for_each(|(part, sum)| *part = sum / length);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}

@@ -1,0 +1,98 @@
+//! Random cuts, as in extremely randomised trees. A cut turns its column into one of two ranks,
+//! which any search can then score.
+
+use fearless_simd::{Level, dispatch};
+
+use super::Extent;
+use crate::split::NodeKey;
+use crate::table::{Column, Key, LANES, Lanes, MISSING};
+
+#[derive(Debug, Clone, Copy)]
+pub struct RandomCut {
+    key: NodeKey,
+    extent: Extent,
+    /// For numbers: the threshold and the last rank within it.
+    pub threshold: Option<(f64, u32)>,
+    pub missing_right: bool,
+}
+
+impl RandomCut {
+    /// The ranks that a cut leaves.
+    pub const SIDES: Extent = Extent { low: 1, high: 2, has_missing: false };
+
+    /// The same cut whenever it is drawn for this node and column. Both sides get rows.
+    #[inline]
+    pub fn draw(node: NodeKey, index: u32, column: &Column, extent: Extent) -> Self {
+        let key = node.derive(2 + u64::from(index));
+        let Extent { low, high, .. } = extent;
+        let threshold = (!column.is_categorical).then(|| {
+            if low == high {
+                return (f64::INFINITY, high);
+            }
+            let (least, most, share) = (column.value(low), column.value(high), key.uniform());
+            let drawn = least * (1.0 - share) + most * share;
+            let threshold = if least <= drawn && drawn < most { drawn } else { least };
+            (threshold, column.last_rank_within(threshold, low, high))
+        });
+        Self { key, extent, threshold, missing_right: low == high || key.coin() }
+    }
+
+    /// Draws a cut for a column's list in a node of `rows`, and gives the listed rows on the far
+    /// side of it one rank. The rest are dropped.
+    pub fn draw_for_list(
+        node: NodeKey,
+        index: u32,
+        column: &Column,
+        keys: &mut &mut [Key],
+        rows: usize,
+    ) -> Self {
+        let ranks = keys.iter().map(|key| Column::unlisted(key.rank()));
+        let ranks = ranks.chain((keys.len() < rows).then_some(column.common));
+        let (low, high) =
+            ranks.fold((u32::MAX, 0), |(low, high), rank| (low.min(rank), high.max(rank)));
+        let cut = Self::draw(node, index, column, Extent { low, high, has_missing: false });
+        let is_common_right = cut.goes_right(column.common);
+        let mut kept = 0;
+        for at in 0..keys.len() {
+            let key = keys[at];
+            keys[kept] = Key::new(
+                if is_common_right { Self::SIDES.low } else { !Self::SIDES.high },
+                key.owner(),
+            );
+            kept += usize::from(cut.goes_right(Column::unlisted(key.rank())) != is_common_right);
+        }
+        *keys = &mut std::mem::take(keys)[..kept];
+        cut
+    }
+
+    /// Writes the side of each cell; a lane without a cut keeps its ranks.
+    pub fn apply(level: Level, cuts: &[Option<Self>; LANES], block: &[Lanes], sides: &mut [Lanes]) {
+        let lasts = cuts.map(|cut| cut.and_then(|cut| cut.threshold).map_or(0, |(_, last)| last));
+        let missing = cuts.map(|cut| 1 + u32::from(cut.is_some_and(|cut| cut.missing_right)));
+        let is_cut = cuts.map(|cut| cut.is_some());
+        dispatch!(level, _ => for (row, sides) in block.iter().zip(&mut *sides) {
+            for lane in 0..LANES {
+                let rank = row.0[lane];
+                let side = if rank == MISSING { missing[lane] } else { 1 + u32::from(rank > lasts[lane]) };
+                sides.0[lane] = if is_cut[lane] { side } else { rank };
+            }
+        });
+        for (lane, cut) in cuts.iter().enumerate() {
+            if let Some(cut) = cut.filter(|cut| cut.threshold.is_none()) {
+                for (row, sides) in block.iter().zip(&mut *sides) {
+                    sides.0[lane] = 1 + u32::from(cut.goes_right(row.0[lane]));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn goes_right(&self, rank: u32) -> bool {
+        match self.threshold {
+            _ if rank == MISSING => self.missing_right,
+            Some((_, last_left)) => rank > last_left,
+            None if rank == self.extent.low => false,
+            None => rank == self.extent.high || self.key.derive(rank.into()).coin(),
+        }
+    }
+}

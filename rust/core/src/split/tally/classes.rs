@@ -1,0 +1,234 @@
+//! The tally of any number of classes and outputs. Only the classes present in the node get a
+//! channel, so deep nodes are cheap however many classes there are.
+
+use std::marker::PhantomData;
+
+use super::loss::{Loss, Part};
+use super::{CHANNELS, Grid, Loaded, ROWS, Tally, Verdict, WEIGHT, larger, smaller, sweep_by_sums};
+use crate::split::contest::Contest;
+use crate::table::{Key, Sample, Targets};
+use crate::{Result, memory};
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    weight: f64,
+    /// The place of the class in a side's sums.
+    place: u32,
+}
+
+/// `SINGLE` promises one output.
+pub struct Classes<'a, L, const SINGLE: bool> {
+    targets: &'a Targets,
+    impurity_factor: f64,
+    /// Where each output's classes start among all classes.
+    first_class: Vec<usize>,
+    /// By class: its place in the sums, or 0. All zero between loads.
+    place_of: Vec<u32>,
+    /// By place: the class, the node's total, and its share. The last two are zero off the channels.
+    class_at: Vec<u32>,
+    totals: Vec<f64>,
+    shares: Vec<f64>,
+    /// Slots by outputs.
+    slots: Vec<Slot>,
+    channels: usize,
+    weight: f64,
+    lightest: f64,
+    squared_shares: f64,
+    loss: PhantomData<L>,
+}
+
+impl<'a, L: Loss, const SINGLE: bool> Classes<'a, L, SINGLE> {
+    pub fn new(targets: &'a Targets, impurity_factor: f64) -> Self {
+        let places = targets.outputs().width() + CHANNELS + 4;
+        Self {
+            targets,
+            impurity_factor,
+            first_class: targets.outputs().class_spans().map(|span| span.start).collect(),
+            place_of: vec![0; places],
+            class_at: vec![0; places],
+            totals: vec![0.0; places],
+            shares: vec![0.0; places],
+            slots: Vec::new(),
+            channels: 0,
+            weight: 0.0,
+            lightest: 0.0,
+            squared_shares: 0.0,
+            loss: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    fn outputs(&self) -> usize {
+        if SINGLE { 1 } else { self.first_class.len() }
+    }
+
+    #[inline(always)]
+    fn slots_of(&self, slot: u32) -> &[Slot] {
+        &self.slots[slot as usize * self.outputs()..][..self.outputs()]
+    }
+
+    /// Whether the channels' ceilings reach `bar`, given each one's excess from its sums at two
+    /// points and its share. Four places are taken at a time, to become one vector.
+    #[inline(always)]
+    fn ceilings_reach(
+        &self,
+        points: [&[f64]; 2],
+        weights: [f64; 2],
+        bar: f64,
+        excess: impl Fn(f64, f64, f64) -> f64,
+    ) -> bool {
+        let [before, after, shares] =
+            [points[0], points[1], &self.shares].map(|all| all[..self.width()].as_chunks::<4>().0);
+        let mut sums = [0.0; 4];
+        for ((before, after), shares) in before.iter().zip(after).zip(shares) {
+            for k in 0..4 {
+                let excess = excess(before[k], after[k], shares[k]);
+                let term = if L::IS_SQUARED {
+                    excess * excess
+                } else {
+                    L::ceiling(excess, shares[k], weights)
+                };
+                sums[k] += if shares[k] > 0.0 { term } else { 0.0 };
+            }
+        }
+        let (sum, [a, b]) = ((sums[0] + sums[2]) + (sums[1] + sums[3]), weights);
+        if L::IS_SQUARED { sum * (a + b) >= bar * (a * b) } else { sum >= bar }
+    }
+}
+
+impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
+    fn load(&mut self, samples: &[Sample]) -> Result<Loaded> {
+        let (outputs, old_width) = (self.outputs(), self.width());
+        self.totals[..old_width].fill(0.0);
+        self.shares[..old_width].fill(0.0);
+        let grid = Grid::new(samples.iter().map(|sample| sample.weight).sum());
+        let slots = memory::scratch(&mut self.slots, samples.len() * outputs)?;
+        let (mut weight, mut lightest, mut next) = (0.0, f64::INFINITY, CHANNELS as u32);
+        for (sample, slots) in samples.iter().zip(slots.chunks_exact_mut(outputs)) {
+            let own_weight = grid.snap_weight(sample.weight);
+            (weight, lightest) = (weight + own_weight, smaller(lightest, own_weight));
+            for (output, slot) in slots.iter_mut().enumerate() {
+                let class =
+                    self.first_class[output] + self.targets.of(sample, output) as u32 as usize;
+                if self.place_of[class] == 0 {
+                    (self.place_of[class], self.class_at[next as usize]) = (next, class as u32);
+                    next += 1;
+                }
+                *slot = Slot { weight: own_weight, place: self.place_of[class] };
+                self.totals[slot.place as usize] += own_weight;
+            }
+        }
+        (self.weight, self.lightest, self.channels) = (weight, lightest, next as usize - CHANNELS);
+        let mut impurity = 0.0;
+        self.squared_shares = 0.0;
+        for place in CHANNELS..next as usize {
+            self.place_of[self.class_at[place] as usize] = 0;
+            self.shares[place] = self.totals[place] / weight;
+            self.squared_shares += self.shares[place] * self.shares[place];
+            impurity += self.shares[place] * (weight - self.totals[place]);
+        }
+        let perfect_gain = if L::IS_SQUARED { impurity } else { f64::INFINITY };
+        Ok(Loaded { weight, perfect_gain, gain_unit: self.impurity_factor / outputs as f64 })
+    }
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        (CHANNELS + self.channels).next_multiple_of(4)
+    }
+
+    fn channels(&self) -> usize {
+        self.channels
+    }
+
+    fn orders_levels(&self) -> bool {
+        SINGLE && self.channels == 2
+    }
+
+    #[inline(always)]
+    fn add(&self, slot: u32, sums: &mut [f64]) {
+        let slots = self.slots_of(slot);
+        let head: &mut [f64; 2] = (&mut sums[..CHANNELS]).try_into().expect("two sums");
+        *head = [head[WEIGHT] + slots[0].weight, head[ROWS] + 1.0];
+        slots.iter().for_each(|slot| sums[slot.place as usize] += slot.weight);
+    }
+
+    #[inline(always)]
+    fn judge(&self, side: &[f64]) -> Verdict {
+        let (weight, rest) = (side[WEIGHT], self.weight - side[WEIGHT]);
+        let channels = side[CHANNELS..][..self.channels].iter().zip(&self.totals[CHANNELS..]);
+        let gain = if L::IS_SQUARED {
+            let contrasts = channels.map(|(sum, total)| sum * rest - (total - sum) * weight);
+            contrasts.map(|contrast| contrast * contrast).sum::<f64>()
+                / (weight * rest * self.weight)
+        } else {
+            channels
+                .map(|(&sum, total)| {
+                    L::gain(Part { weight, sum }, Part { weight: rest, sum: total - sum })
+                })
+                .sum()
+        };
+        Verdict { gain, rows: side[ROWS], weight, values: [0.0; 2] }
+    }
+
+    #[inline(always)]
+    fn may_reach(&self, side: &[f64], bar: f64) -> bool {
+        let weight = side[WEIGHT];
+        self.ceilings_reach([side; 2], [weight, self.weight - weight], bar, |sum, _, share| {
+            sum - share * weight
+        })
+    }
+
+    /// A class's excess is highest if its rows in between come first, and lowest if they come last.
+    #[inline(always)]
+    fn may_reach_between(&self, before: &[f64], after: &[f64], bar: f64) -> bool {
+        let (start, between) = (before[WEIGHT], after[WEIGHT] - before[WEIGHT]);
+        let weights =
+            [start, self.weight - after[WEIGHT]].map(|weight| larger(weight, self.lightest));
+        self.ceilings_reach([before, after], weights, bar, |before, after, share| {
+            let own = after - before;
+            larger(after - share * (start + own), share * (start + between - own) - before)
+        })
+    }
+
+    /// For Gini, the squared excesses follow from two running sums: constant time per row.
+    #[inline]
+    fn sweep(
+        &mut self,
+        keys: impl Iterator<Item = Key>,
+        mut previous: u32,
+        side: &mut [f64],
+        contest: &mut Contest,
+    ) {
+        /// Covers what the running sums lose to rounding and cancellation.
+        const SLACK: f64 = 1.0 + 1e-11;
+        if !L::IS_SQUARED {
+            return sweep_by_sums(self, keys, previous, side, contest);
+        }
+        let (mut weight, mut rows, mut squares, mut cross) = (side[WEIGHT], side[ROWS], 0.0, 0.0);
+        if rows > 0.0 {
+            for (sum, share) in
+                side[CHANNELS..][..self.channels].iter().zip(&self.shares[CHANNELS..])
+            {
+                (squares, cross) = (squares + sum * sum, cross + sum * share);
+            }
+        }
+        let mut bar = contest.bar / self.weight;
+        for key in keys {
+            let excess = squares * SLACK - weight * (2.0 * cross - weight * self.squared_shares);
+            if (key.rank() != previous) & (excess >= bar * weight * (self.weight - weight)) {
+                (side[WEIGHT], side[ROWS]) = (weight, rows);
+                self.settle(side, previous, contest);
+                bar = contest.bar / self.weight;
+            }
+            let slots = self.slots_of(key.owner());
+            for slot in slots {
+                let sum = &mut side[slot.place as usize];
+                squares += slot.weight * (2.0 * *sum + slot.weight);
+                cross += slot.weight * self.shares[slot.place as usize];
+                *sum += slot.weight;
+            }
+            (weight, rows, previous) = (weight + slots[0].weight, rows + 1.0, key.rank());
+        }
+        (side[WEIGHT], side[ROWS]) = (weight, rows);
+    }
+}

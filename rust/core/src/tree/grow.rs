@@ -1,0 +1,276 @@
+//! The one grower: depth first, or best first when the number of leaves is limited.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use super::{Leaf, LeafValue, Statistics, Tree, TreeBuilder};
+use crate::resample::{Bags, Purpose, Stream};
+use crate::split::tally::{Tally, power_of_two_below};
+use crate::split::{
+    Criterion, Inherited, Limits, NodeKey, Split, SplitOptions, Splitter, summarise,
+};
+use crate::table::{Outputs, Sample, Targets};
+use crate::{Result, memory};
+
+/// Sizes count distinct in-bag rows.
+#[derive(Debug, Clone)]
+pub struct GrowthOptions {
+    pub criterion: Criterion,
+    pub split: SplitOptions,
+    pub max_depth: Option<usize>,
+    pub min_samples_split: usize,
+    pub min_samples_leaf: usize,
+    pub min_weight_fraction_leaf: f64,
+    pub max_leaf_nodes: Option<usize>,
+    pub min_impurity_decrease: f64,
+    pub ccp_alpha: f64,
+}
+
+/// A node that is not yet a leaf or a split.
+#[derive(Debug, Clone)]
+struct Open {
+    node: usize,
+    /// Its rows, in the buffer for its depth.
+    span: Range<usize>,
+    depth: usize,
+    key: NodeKey,
+    bounds: [f64; 2],
+    inherited: Inherited,
+}
+
+pub struct Grower<'a, T> {
+    targets: &'a Targets,
+    options: &'a GrowthOptions,
+    splitter: Splitter<'a, T>,
+    /// Rows move between the two buffers at each level, keeping their span.
+    buffers: [Vec<Sample>; 2],
+    counts: Vec<u32>,
+    weights: Vec<f64>,
+    /// The bag's weight, and what its weights were divided by.
+    weight: f64,
+    weight_unit: f64,
+    value: Vec<f64>,
+    builder: TreeBuilder,
+    recorded: Option<Statistics>,
+}
+
+impl<'a, T: Tally> Grower<'a, T> {
+    pub fn new(
+        targets: &'a Targets,
+        options: &'a GrowthOptions,
+        splitter: Splitter<'a, T>,
+    ) -> Self {
+        let width = targets.outputs().width();
+        Self {
+            targets,
+            options,
+            splitter,
+            buffers: Default::default(),
+            counts: Vec::new(),
+            weights: Vec::new(),
+            weight: 0.0,
+            weight_unit: 1.0,
+            value: vec![0.0; width],
+            builder: TreeBuilder::new(width),
+            recorded: None,
+        }
+    }
+
+    pub fn grow(&mut self, bags: &Bags, member: usize) -> Result<Tree> {
+        self.fill_bag(bags, member)?;
+        self.recorded = (!T::ADDITIVE).then(Statistics::default);
+        let root = Open {
+            node: 0,
+            span: 0..self.buffers[0].len(),
+            depth: 0,
+            key: NodeKey(Stream::new(bags.plan().seed, member as u64, Purpose::Growth).word()),
+            bounds: [f64::NEG_INFINITY, f64::INFINITY],
+            inherited: self.splitter.start(bags.columns(member)),
+        };
+        match self.options.max_leaf_nodes {
+            None => self.grow_depth_first(root),
+            Some(leaves) => self.grow_best_first(root, leaves),
+        }?;
+        let builder = std::mem::replace(&mut self.builder, TreeBuilder::new(self.value.len()));
+        let tree = builder.finish(self.recorded.take())?;
+        let GrowthOptions { ccp_alpha, criterion, .. } = *self.options;
+        if ccp_alpha > 0.0 {
+            tree.pruned(ccp_alpha, criterion, self.targets.outputs())
+        } else {
+            Ok(tree)
+        }
+    }
+
+    fn grow_depth_first(&mut self, root: Open) -> Result<()> {
+        let mut stack = vec![root];
+        while let Some(mut open) = stack.pop() {
+            if let Some(split) = self.split_or_close(&mut open)? {
+                let [left, right] = self.branch(&open, &split)?;
+                stack.extend([right, left]);
+            }
+        }
+        Ok(())
+    }
+
+    fn grow_best_first(&mut self, root: Open, most_leaves: usize) -> Result<()> {
+        let (mut waiting, mut queue) = (Vec::new(), BinaryHeap::new());
+        let mut fresh = vec![root];
+        let mut from_root = None;
+        for leaves in 1.. {
+            for mut open in fresh.drain(..) {
+                if leaves >= most_leaves {
+                    self.close(&open)?;
+                } else if let Some(split) = self.split_or_close(&mut open)? {
+                    // The order jumps between branches, so only what the root learnt still holds.
+                    open.inherited = *from_root.get_or_insert(open.inherited);
+                    // Gains are not negative, so their bits sort as they do.
+                    queue.push((split.gain.to_bits(), Reverse(waiting.len())));
+                    waiting.push((open, split));
+                }
+            }
+            match (leaves < most_leaves).then(|| queue.pop()).flatten() {
+                Some((_, Reverse(best))) => {
+                    fresh.extend(self.branch(&waiting[best].0, &waiting[best].1)?)
+                }
+                None => break,
+            }
+        }
+        queue.into_iter().try_for_each(|(_, place)| self.close(&waiting[place.0].0))
+    }
+
+    /// Loads the member's rows. Weights are brought near one unless they are modest already, and
+    /// equal weights become exactly one, so that they give the same tree as none.
+    fn fill_bag(&mut self, bags: &Bags, member: usize) -> Result<()> {
+        /// Lighter rows count as this much, so that products of weights do not underflow.
+        const LIGHTEST: f64 = 1e-60;
+        bags.weights(member, &mut self.counts, &mut self.weights)?;
+        let [samples, spare] = &mut self.buffers;
+        let rows = self.weights.iter().filter(|&&weight| weight > 0.0).count();
+        memory::resize(samples, rows + 1, Sample::default())?;
+        memory::resize(spare, rows, Sample::default())?;
+        let mut kept = 0;
+        for (&weight, row) in self.weights.iter().zip(0..) {
+            samples[kept] = Sample { row, weight, target: self.targets.get(row, 0) };
+            kept += usize::from(weight > 0.0);
+        }
+        samples.truncate(rows);
+        let total = |samples: &[Sample]| samples.iter().map(|sample| sample.weight).sum::<f64>();
+        self.weight = total(samples);
+        self.weight_unit = if samples.iter().all(|sample| sample.weight == samples[0].weight) {
+            samples[0].weight
+        } else if (1.0..4e9).contains(&self.weight) {
+            1.0
+        } else {
+            power_of_two_below(samples.iter().fold(0.0, |most, sample| sample.weight.max(most)))
+        };
+        if self.weight_unit != 1.0 || bags.plan().weights.is_some() {
+            samples.iter_mut().for_each(|s| s.weight = (s.weight / self.weight_unit).max(LIGHTEST));
+            self.weight = total(samples);
+        }
+        Ok(())
+    }
+
+    /// Makes the node a leaf, unless it has a split that is allowed and gains enough.
+    #[inline(always)]
+    fn split_or_close(&mut self, open: &mut Open) -> Result<Option<Split>> {
+        let options = self.options;
+        let [even, odd] = &mut self.buffers;
+        let (own, next) = if open.depth.is_multiple_of(2) { (even, odd) } else { (odd, even) };
+        let samples = &own[open.span.clone()];
+        if samples.len()
+            >= options.min_samples_split.max(options.min_samples_leaf.saturating_mul(2))
+            && options.max_depth.is_none_or(|most| open.depth < most)
+            && !self.targets.all_equal(samples)
+        {
+            let limits = Limits {
+                leaf_rows: options.min_samples_leaf.max(1),
+                leaf_weight: options.min_weight_fraction_leaf * self.weight,
+                bounds: open.bounds,
+            };
+            let children = &mut next[open.span.clone()];
+            let split =
+                self.splitter.split(samples, children, open.key, limits, &mut open.inherited)?;
+            let is_slight = |split: &Split| {
+                split.gain < options.min_impurity_decrease * self.weight * (1.0 - 1e-12)
+            };
+            if split.as_ref().is_some_and(|split| !is_slight(split)) {
+                if self.recorded.is_some() {
+                    self.summarise(open)?;
+                }
+                return Ok(split);
+            }
+        }
+        self.close(open).map(|()| None)
+    }
+
+    #[inline(always)]
+    fn branch(&mut self, open: &Open, split: &Split) -> Result<[Open; 2]> {
+        let nodes =
+            self.builder.split(open.node, split.column, &split.rule, split.missing_right)?;
+        let ([low, high], middle) = (open.bounds, split.values[0] / 2.0 + split.values[1] / 2.0);
+        let bounds = match self.options.split.monotonic.get(split.column as usize) {
+            None | Some(0) => [open.bounds; 2],
+            // By the values, since a split on missingness can go either way; by the sign if tied.
+            Some(&sign) if (split.values[0], 0) < (split.values[1], sign) => {
+                [[low, middle], [middle, high]]
+            }
+            Some(_) => [[middle, high], [low, middle]],
+        };
+        let boundary = open.span.start + split.left_rows;
+        let child = |side: usize, span| Open {
+            node: nodes[side],
+            span,
+            depth: open.depth + 1,
+            key: open.key.derive(side as u64),
+            bounds: bounds[side],
+            inherited: open.inherited,
+        };
+        Ok([child(0, open.span.start..boundary), child(1, boundary..open.span.end)])
+    }
+
+    #[inline(always)]
+    fn close(&mut self, open: &Open) -> Result<()> {
+        let samples = &self.buffers[open.depth % 2][open.span.clone()];
+        let outputs = self.targets.outputs();
+        let is_plain =
+            outputs.count() == 1 && T::ADDITIVE && self.options.split.monotonic.is_empty();
+        if !(is_plain && self.targets.all_equal(samples)) {
+            let leaf = self.summarise(open)?;
+            return self.builder.leaf(open.node, leaf, LeafValue::of(&self.value, outputs));
+        }
+        let value = match outputs {
+            Outputs::Numbers(_) => LeafValue::Number(samples[0].target),
+            Outputs::Classes(_) => LeafValue::Class(samples[0].target as u32),
+        };
+        self.builder.leaf(open.node, self.leaf(samples, 0.0), value)
+    }
+
+    #[inline(always)]
+    fn leaf(&self, samples: &[Sample], impurity: f64) -> Leaf {
+        let weight = samples.iter().map(|sample| sample.weight).sum::<f64>() * self.weight_unit;
+        Leaf { rows: samples.len() as u32, weight, impurity }
+    }
+
+    /// Leaves the node's prediction in `value`, and records it if all nodes are recorded.
+    fn summarise(&mut self, open: &Open) -> Result<Leaf> {
+        let samples = &self.buffers[open.depth % 2][open.span.clone()];
+        let impurity = summarise(self.options.criterion, self.targets, samples, &mut self.value);
+        if !self.options.split.monotonic.is_empty() {
+            // The search kept the value within bounds; this removes the last rounding.
+            let last = self.value.len() - 1;
+            self.value[last] = self.value[last].max(open.bounds[0]).min(open.bounds[1]);
+            if last == 1 {
+                self.value[0] = 1.0 - self.value[1];
+            }
+        }
+        let leaf = self.leaf(samples, impurity);
+        if let Some(Statistics { nodes, values }) = &mut self.recorded {
+            let width = self.value.len();
+            memory::scratch(nodes, open.node + 1)?[open.node] = leaf;
+            memory::scratch(values, (open.node + 1) * width)?[open.node * width..]
+                .copy_from_slice(&self.value);
+        }
+        Ok(leaf)
+    }
+}
