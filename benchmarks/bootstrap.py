@@ -15,7 +15,7 @@ from foostrap import foostrap
 from scipy import stats
 
 # Fewer resamples of more rows, so that the slowest peer takes seconds.
-RESAMPLES = {100: 9999, 10_000: 9999, 1_000_000: 299}
+RESAMPLES = {100: 9999, 10_000: 9999, 1_000_000: 199}
 BLOCK_LENGTH = 20
 # scipy's default is one batch of all resamples, which is slower and may not fit in memory.
 SCIPY_BATCH_VALUES = 100_000

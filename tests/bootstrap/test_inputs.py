@@ -54,6 +54,16 @@ def test_labelled_results_are_matched_by_label():
     np.testing.assert_array_equal(counts[0], replicates(kinds, lambda rows: (rows == "a").sum()))
 
 
+@pytest.mark.parametrize("vectorized", [True, False])
+def test_a_statistic_may_return_a_dictionary(vectorized):
+    def ends(x, axis):
+        return {"low": x.min(axis), "high": x.max(axis)}
+
+    result = bagrs.bootstrap([3, 1, 4], ends, vectorized=vectorized, **FEW)
+    np.testing.assert_array_equal(result.bootstrap_distribution[1], replicates([3, 1, 4], np.max))
+    assert repr(result).splitlines()[-1].startswith("high")
+
+
 def test_batches_have_observations_last_and_single_resamples_have_them_first(rng):
     x = rng.normal(size=(9, 2))
     batched = replicates(x, lambda x, axis: np.array([x[0].max(axis), x[1].min(axis)]))

@@ -109,6 +109,14 @@ def test_an_offset_leaves_a_variance_alone(rng, options):
     assert far.confidence_interval == pytest.approx(near.confidence_interval, rel=1e-12)
 
 
+@pytest.mark.parametrize("scale", [2.0**-700, 2.0**700])
+@pytest.mark.parametrize(("name", "power"), [("std", 1), ("ratio", 0), ("correlation", 0)])
+def test_squares_neither_overflow_nor_vanish(rng, name, power, scale):
+    x, options = rng.gamma(2, size=(20, 2)), {"method": "studentized", "n_resamples": 50, "rng": 0}
+    plain, scaled = (bagrs.bootstrap(data, name, **options).interval() for data in (x, x * scale))
+    np.testing.assert_allclose(np.divide(scaled, scale**power), plain)
+
+
 def test_an_outlier_leaves_the_other_rows_their_digits():
     replicates = bagrs.bootstrap([1e18, 1, 1.5, 2], "mean", rng=0).bootstrap_distribution
     assert set(replicates[replicates < 1e9]) == set(np.arange(1, 2.1, 0.125))

@@ -23,6 +23,19 @@ def test_callables_get_the_resamples_that_resample_yields(scheme, dtype, vectori
     np.testing.assert_allclose(result.bootstrap_distribution, expected)
 
 
+@pytest.mark.parametrize("n", [5, 16_384, 16_385, 70_001])
+def test_rows_are_uniform_and_independent_at_every_size(n):
+    count = max(2, 100_000 // n)
+    rows = np.array(drawn(n, count))
+    centred = (rows.ravel() - (n - 1) / 2) / n
+    assert_mean(centred, 0)
+    assert_mean(centred**2, (1 - 1 / n**2) / 12)
+    assert_mean(centred[1:] * centred[:-1], 0)
+    options = {"n_resamples": count, "method": "percentile", "rng": 0}
+    result = bagrs.bootstrap(np.arange(n), lambda x, axis: x @ np.arange(n), **options)
+    np.testing.assert_array_equal(result.bootstrap_distribution, rows @ np.arange(n))
+
+
 def test_a_bag_holds_the_expected_share_of_rows():
     assert_mean([len(set(rows)) / 50 for rows in drawn(50, 2000)], 1 - (1 - 1 / 50) ** 50)
 

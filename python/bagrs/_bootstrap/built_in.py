@@ -176,7 +176,7 @@ def _layout(
             return len(shapes), ()
         raise ValueError(
             f"{statistic} needs two paired one-dimensional samples, or one or two samples of two "
-            f"columns; got {len(shapes)} unpaired or other samples with rows of shape {shapes}"
+            f"columns; got {'rows' if paired else 'independent samples with rows'} of shape {shapes}"
         )
     if len(shapes) > 2:
         raise ValueError(f"{statistic} takes one or two samples, got {len(shapes)}: use a callable")

@@ -30,9 +30,10 @@ class Function:
         try:
             parameters = inspect.signature(call).parameters
         except ValueError:  # many functions written in C have no signature
-            self.takes_axis = False
+            self.takes_axis = self.needs_axis = False
             return
         self.takes_axis = "axis" in parameters
+        self.needs_axis = self.takes_axis and parameters["axis"].default is inspect.Parameter.empty
         takes_any = any(item.kind is item.VAR_KEYWORD for item in parameters.values())
         if part.design.scheme == "bayesian" and not ("weights" in parameters or takes_any):
             raise ValueError(f"scheme 'bayesian' passes weights=, which {self.name} does not take")
@@ -51,7 +52,7 @@ class CallableEvaluator:
         samples = [sample for part in parts for sample in part.samples]
         self._weighted = parts[0].design.scheme == "bayesian"
         self._vectorized = function.vectorized
-        self._options: dict[str, Any] = {}
+        self._options: dict[str, Any] = {"axis": 0} if function.needs_axis else {}
         if self._vectorized is None and function.takes_axis:
             self._vectorized = not any(sample.is_frame for sample in samples)
             self._options = {"axis": 0}
@@ -69,7 +70,7 @@ class CallableEvaluator:
         self._all_rows = [np.arange(part.design.size) for part in parts]
         equal = [np.full(len(rows), 1 / len(rows)) for rows in self._all_rows if self._weighted]
         value = self._call(self._take(self._all_rows), equal)
-        self.component_names = list(map(str, value.keys())) if hasattr(value, "keys") else None
+        self.component_names = list(_by_label(value) or ()) or None
         self.estimate = np.array(self._as_numbers(value))
         if self.estimate.size == 0:
             raise ValueError(f"{self.name} returned no values")
@@ -139,11 +140,12 @@ class CallableEvaluator:
     def _as_numbers(self, value: Any) -> Floats:
         if value is None:
             raise ValueError(f"{self.name} returned None instead of a number or an array")
+        if self.component_names and (labelled := _by_label(value)) is not None:
+            # Labels can come in another order, or be absent, as in a count of values.
+            value = np.broadcast_arrays(*(labelled.get(n, np.nan) for n in self.component_names))
         return as_floats(f"the result of {self.name}", value)
 
     def _checked(self, value: Any, batch: tuple[int, ...]) -> Floats:
-        if self.component_names and list(map(str, value.keys())) != self.component_names:
-            value = _align(value, self.component_names)
         values = self._as_numbers(value)
         if values.shape != self.estimate.shape + batch:
             remedy = ": reduce along `axis` only, or pass vectorized=False" if batch else ""
@@ -180,11 +182,11 @@ def _in_order(work: Callable[[int], int], items: range, threads: int) -> Iterabl
     return results
 
 
-def _align(value: Any, names: list[str]) -> Any:
-    """A labelled result in the order of the estimate, with NaN for the labels it lacks."""
-    by_name = {str(name): item for name, item in value.items()}
-    aligned = [by_name.get(name, np.nan) for name in names]
-    return np.transpose(np.broadcast_arrays(*aligned))
+def _by_label(value: Any) -> dict[str, Any] | None:
+    """The items of a dictionary or a pandas series; None for any other result."""
+    if hasattr(value, "items") and getattr(value, "ndim", 1) == 1:
+        return {str(label): item for label, item in value.items()}
+    return None
 
 
 def _gather(values: NDArray[Any], design: Design, first: int, size: int) -> NDArray[Any]:

@@ -46,7 +46,7 @@ def bootstrap(
         "mean", "median", "var", "std", "correlation", "ratio" (of sums), `quantile(q)` and
         `trimmed_mean(cut)` run in Rust, and so do numpy's `mean`, `median`, `var` and `std`. They
         work per column; on two samples they mean the first's value minus the second's. Any other
-        callable gets one argument for each sample and returns a number or an array.
+        callable gets one argument for each sample and returns a number, an array or a dictionary.
     n_resamples : int
     scheme : str, optional
         "iid", "stratified", "cluster", "poisson", "bayesian", "stationary", "circular" or

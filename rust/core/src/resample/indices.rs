@@ -8,6 +8,9 @@ use super::Stream;
 /// Up to this bound a word gives four indices and under 1 in 256 is rejected; above it, two.
 const MOST_FOR_FOUR: usize = 1 << 14;
 
+/// Indices drawn ahead of their use: 8 kB, and a whole number of words.
+const STAGED: usize = 1024;
+
 /// `K` indices at a time below a positive bound whose `K`-th power fits in a word.
 pub(super) struct Indices<const K: usize> {
     bound: u64,
@@ -47,14 +50,15 @@ impl<const K: usize> Indices<K> {
     }
 
     #[inline(always)]
-    fn gather<T: Copy>(&self, stream: &mut Stream, from: &[T], into: &mut [T]) {
+    fn fill<T>(&self, stream: &mut Stream, into: &mut [T], value: impl Fn(usize) -> T) {
         let (groups, rest) = into.as_chunks_mut::<K>();
         for group in groups {
-            for (slot, index) in group.iter_mut().zip(self.draw(stream)) {
-                *slot = from[index];
-            }
+            let indices = self.draw(stream);
+            *group = std::array::from_fn(|slot| value(indices[slot]));
         }
-        rest.iter_mut().zip(self.draw(stream)).for_each(|(slot, index)| *slot = from[index]);
+        if !rest.is_empty() {
+            rest.iter_mut().zip(self.draw(stream)).for_each(|(slot, index)| *slot = value(index));
+        }
     }
 }
 
@@ -72,8 +76,12 @@ pub(super) fn each(stream: &mut Stream, bound: usize, count: usize, emit: impl F
 #[inline]
 pub(super) fn gather<T: Copy>(mut stream: Stream, from: &[T], into: &mut [T]) {
     if from.len() <= MOST_FOR_FOUR {
-        Indices::<4>::below(from.len()).gather(&mut stream, from, into);
-    } else {
-        Indices::<2>::below(from.len()).gather(&mut stream, from, into);
+        return Indices::<4>::below(from.len()).fill(&mut stream, into, |index| from[index]);
+    }
+    // A loop that does nothing but load keeps many more cache misses in flight.
+    let (indices, mut staged) = (Indices::<2>::below(from.len()), [0; STAGED]);
+    for part in into.chunks_mut(STAGED) {
+        indices.fill(&mut stream, &mut staged[..part.len()], |index| index);
+        part.iter_mut().zip(&staged).for_each(|(slot, &index)| *slot = from[index]);
     }
 }
