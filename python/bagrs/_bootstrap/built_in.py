@@ -174,9 +174,10 @@ def _layout(
             return 1, ()
         if shapes in ([(2,)], [(2,), (2,)]):
             return len(shapes), ()
+        kind = "" if paired else "independent "
         raise ValueError(
             f"{statistic} needs two paired one-dimensional samples, or one or two samples of two "
-            f"columns; got {'rows' if paired else 'independent samples with rows'} of shape {shapes}"
+            f"columns; got {kind}samples with rows of shape {shapes}"
         )
     if len(shapes) > 2:
         raise ValueError(f"{statistic} takes one or two samples, got {len(shapes)}: use a callable")

@@ -121,7 +121,9 @@ def read_sample(data: Any, name: str = "data") -> Sample:
         data = masked.astype(np.float64).filled(np.nan) if masked.mask.any() else masked.data
     values = np.asarray(data)
     if values.ndim == 0:
-        raise ValueError(f"{name} must be an array, series, frame or list, got {type(data).__name__}")
+        raise ValueError(
+            f"{name} must be an array, series, frame or list, got {type(data).__name__}"
+        )
     _refuse_empty(values.shape, name)
     return ArraySample(
         np.array(values if values.ndim == 1 else np.moveaxis(values, 0, -1), order="C")
