@@ -65,16 +65,18 @@ class Node:
         self.cost = self._cost(self._terms.sum(0, keepdims=True))[0]
 
     def _cost(self, sums):
-        """The cost of each set of rows; infinite if the leaf limits forbid it."""
         spans = zip(self._costs, self._ends, self._ends[1:], strict=False)
-        total = sum(cost(sums[:, start:end]) for cost, start, end in spans)
-        allowed = (sums[:, 0] >= self.min_rows) & (sums[:, 1] >= self.min_weight)
-        return np.where(allowed, total, np.inf)
+        return sum(cost(sums[:, start:end]) for cost, start, end in spans)
+
+    def _lowest(self, left, right):
+        """The lowest cost among the splits, given by their sums, that the leaf limits allow."""
+        smaller = np.minimum(left[:, :2], right[:, :2])
+        allowed = (smaller[:, 0] >= self.min_rows) & (smaller[:, 1] >= self.min_weight)
+        return (self._cost(left) + self._cost(right)).min(initial=np.inf, where=allowed)
 
     def best_of(self, goes_left):
         """The lowest cost among splits given as a boolean matrix, splits by rows."""
-        costs = self._cost(goes_left @ self._terms) + self._cost(~goes_left @ self._terms)
-        return costs.min(initial=np.inf)
+        return self._lowest(goes_left @ self._terms, ~goes_left @ self._terms)
 
     def best_threshold(self, x):
         """The lowest cost over all cuts of all columns, with missing values on either side."""
@@ -89,12 +91,13 @@ class Node:
         terms = self._terms[order]
         left = terms.cumsum(0)[:-1][cuts]
         right = terms[::-1].cumsum(0)[::-1][1:][cuts]
-        return (self._cost(left) + self._cost(right)).min(initial=np.inf)
+        return self._lowest(left, right)
 
     def best_subset(self, column):
         """The lowest cost that is promised for a column of levels, "missing" being one of them."""
         levels, level = np.unique(column, return_inverse=True, equal_nan=True)
         few = len(levels) <= MOST_LEVELS_ENUMERATED
+        # The best cut of the order is the best subset, unless some subsets are not allowed.
         limited = self.min_rows > 1 or self.min_weight > 0
         if self._levels_have_an_order() and (limited or not few):
             target = self.y[:, 0] if self.criterion in REGRESSION else self.y[:, 0] == self.y[0, 0]

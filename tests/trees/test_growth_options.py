@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 from trees import tables
-from trees.naive import walk
+from trees.naive import CLASSIFICATION, walk
 from trees.tables import CRITERIA, estimator, numbers
 
 # A correct sampler fails a test of its distribution for one seed in this many.
@@ -74,11 +74,13 @@ def test_duplicate_columns_win_equally_often(rng, kind, n_rows):
 @pytest.mark.parametrize("max_leaf_nodes", [None, 30])
 def test_predictions_obey_monotonic_constraints(rng, family, criterion, max_leaf_nodes):
     X = tables.columns(rng, 600, ["continuous", "mostly middle", "continuous"])
-    y = tables.target(rng, X, criterion)
+    trend = X[:, 0] - X[:, 1] + 2 * np.sin(3 * X.sum(1)) + rng.normal(size=600)
+    y = trend > 0 if criterion in CLASSIFICATION else trend - trend.min()
     forest = estimator(
         family,
         criterion,
         n_estimators=3,
+        max_features=None,
         monotonic_cst=[1, -1, 0],
         max_leaf_nodes=max_leaf_nodes,
         oob_score=False,
