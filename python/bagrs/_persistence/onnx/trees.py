@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from bagrs._core import _TreeArrays
 
 _GREATER, _MEMBER = 3, 6
+# onnxruntime 1.32 rewrites sets within 0 to 30 as chains of tests and merges neighbouring chains,
+# which sends some rows the wrong way. A member that no cell can equal keeps each set a set.
+_NO_LEVEL = -2.0
 # The most that protobuf can take for the entries of one split, and of one leaf.
 _BYTES_PER_SPLIT, _BYTES_PER_LEAF = 32, 13
 
@@ -99,12 +102,14 @@ class _Splits:
         leaf_numbers = self._leaves + is_leaf.cumsum()
         numbers = np.where(is_leaf, leaf_numbers, self._splits + (~is_leaf).cumsum()) - 1
         left, right = tree["children_left"][nodes], tree["children_right"][nodes]
-        on_levels = np.isin(nodes, list(tree["right_levels"]))
+        # A set may not be empty. Where only missing values go right, no number passes infinity.
+        level_sets = {node: levels for node, levels in tree["right_levels"].items() if levels}
+        thresholds = tree["threshold"][nodes]
         for name, values in {
             "tree_roots": numbers[:1],
             "nodes_featureids": self._places[tree["feature"][nodes]],
-            "nodes_modes": np.where(on_levels, _MEMBER, _GREATER),
-            "nodes_splits": np.where(on_levels, 0.0, tree["threshold"][nodes]),
+            "nodes_modes": np.where(np.isin(nodes, list(level_sets)), _MEMBER, _GREATER),
+            "nodes_splits": np.where(np.isnan(thresholds), np.inf, thresholds),
             "nodes_missing_value_tracks_true": tree["missing_go_to_left"][nodes] == 0,
             "nodes_truenodeids": numbers[right],
             "nodes_trueleafs": is_leaf[right],
@@ -112,8 +117,8 @@ class _Splits:
             "nodes_falseleafs": is_leaf[left],
         }.items():
             self.lists[name].append(values)
-        for _, levels in sorted(tree["right_levels"].items()):
-            members = [*levels, math.nan]
+        for _, levels in sorted(level_sets.items()):
+            members = [*levels, _NO_LEVEL, math.nan]
             self._graph.claim(8 * len(members))
             self.members += members
         self._splits += len(nodes)
