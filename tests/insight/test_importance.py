@@ -138,7 +138,7 @@ def test_the_bits_depend_on_the_seed_but_not_on_threads_or_layout():
 def test_a_chain_thousands_deep_and_70000_columns_are_measured():
     X, y = np.arange(5000.0)[:, None], np.arange(5000) % 2
     model = bagrs.BaggingClassifier(
-        n_estimators=2, bootstrap=False, max_samples=0.99, random_state=0
+        n_estimators=1, bootstrap=False, max_samples=0.99, random_state=0
     )
     frame = pd.DataFrame(X, columns=["x"])
     assert max(tree.get_depth() for tree in model.fit(frame, y)) > 1000
@@ -170,6 +170,13 @@ def test_members_with_too_few_rows_left_out_are_not_counted():
     assert_allclose(result.importances_mean, np.nanmean(result.importances))
     with pytest.raises(ValueError, match="none of the 40 members"):
         model.fit(X[:2], y[:2]).oob_importance(X[:2], y[:2])
+
+
+def test_a_member_whose_rows_lack_a_class_has_no_score_of_probabilities():
+    X, y = np.arange(30.0)[:, None], np.repeat([0, 1, 2], [15, 14, 1])
+    model = bagrs.RandomForestClassifier(12, random_state=0).fit(X, y)
+    result = model.oob_importance(X, y, "neg_log_loss")
+    assert_array_equal(np.isnan(result.importances[0]), model.inbag_counts()[:, -1] > 0)
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,14 @@ def _falls(
             return -float(np.average(row_losses(values, truth), weights=uneven))
         return score_values(scoring, values, truth, uneven)
 
-    before = score(trials[0][0])
+    try:
+        before = score(trials[0][0])
+    except ValueError:
+        # Scorers of probabilities refuse rows among which a class does not occur.
+        present = [len(np.unique(codes)) for codes in truth.values.T]
+        if truth.classes is None or present == truth.class_counts:
+            raise
+        before = np.nan
     if not np.isfinite(before):
         return np.full(n_groups, np.nan)
     falls = np.zeros(n_groups)
