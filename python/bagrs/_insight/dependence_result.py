@@ -70,8 +70,7 @@ class PartialDependence:
         places, step = np.arange(len(self.grid)), -(-len(self.grid) // _MOST_LEVELS_NAMED)
         lines = [ax.plot(places, means, "o")[0] for _, means in curves]
         labels = [as_typed(label[:30]) for label in self._labels()[::step]]
-        tilt: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        ax.set_xticks(places[::step], labels, **(tilt if len("".join(labels)) > 40 else {}))
+        ax.set_xticks(places[::step], labels, rotation=90 if len("".join(labels)) > 40 else 0)
         ax.set_xlim(-0.5, len(places) - 0.5)
         ax.set_xlabel(as_typed(self.name))
         _name_curves(ax, lines, curves, None)
@@ -117,4 +116,4 @@ def _name_curves(ax: "Axes", lines: list[Any], curves: list[tuple[str, Any]], da
     if dashed is not None:
         entries.append((dashed, "missing"))
     if entries:
-        ax.legend(*zip(*entries, strict=True))
+        ax.legend(*zip(*entries, strict=True), loc="upper left", bbox_to_anchor=(1, 1))

@@ -1,6 +1,7 @@
 //! Permutation importance, partial dependence, proximity and SHAP values.
 
-use bagrs_core::ensemble::{self, ColumnGroups, Proximity};
+use bagrs_core::ensemble::{self, Proximity};
+use bagrs_core::tree::forks::ColumnGroups;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1};
 use pyo3::prelude::*;
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::Forest;
-use super::permutation::{Batch, Cells, ColumnGroups, Walker};
 use super::predict::STEPS_PER_WALK;
 use crate::parallel::Workers;
 use crate::resample::{Bags, Purpose, Stream};
 use crate::table::{Matrix, Outputs, Targets};
+use crate::tree::forks::{Batch, Cells, ColumnGroups, Walker};
 use crate::tree::{LeafValue, Tree, leading_class};
 use crate::{Result, ensure, memory};
 

@@ -2,6 +2,7 @@
 
 mod builder;
 mod fitted;
+pub mod forks;
 mod grow;
 mod node;
 mod prune;
