@@ -61,10 +61,10 @@ class Data:
 
 
 def random_sparse(rows: int, columns: int, density: float) -> tuple[sparse.csr_array, np.ndarray]:
-    """A table like word counts, and two classes that depend on a fiftieth of its columns."""
+    """A table like word counts, and two classes that depend on a fifth of its columns."""
     rng = np.random.default_rng(0)
     X = sparse.random_array((rows, columns), density=density, format="csr", rng=rng)
-    score = X @ (rng.normal(size=columns) * (rng.random(columns) < 0.02))
+    score = X @ (rng.normal(size=columns) * (rng.random(columns) < 0.2))
     return X, (score + rng.normal(size=rows) / 10 > 0).astype(int)
 
 
@@ -106,7 +106,12 @@ def race(title: str, cases: list[Any], peer: Any, shared: dict[str, Any], args: 
                 library: partial(fit, getattr(module, name), options | shared, table)
                 for library, module in (("bagrs", bagrs), ("scikit-learn", peer))
             }
-            results.add(label, timing.race(contenders, budget=0.5, keep=partial(score, table)), str)
+            # scikit-learn's bagging starts worker processes on its first call.
+            warm_up = name.startswith("Bagging")
+            timings = timing.race(
+                contenders, budget=0.5, warm_up=warm_up, keep=partial(score, table)
+            )
+            results.add(label, timings, note=str)
     results.summarise()
 
 
