@@ -235,3 +235,26 @@ def test_a_very_wide_sparse_table_down_to_the_leaves(rng, criterion):
     X = tables.wide_sparse(rng, 60, 3000, density=0.002)
     y = tables.target(rng, X.toarray(), criterion)
     audit_tree(X, y, WEIGHTS["real"](rng, 60), criterion=criterion)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_a_wide_table_that_is_sparse_about_another_value_and_has_holes(rng, criterion):
+    X = tables.wide_sparse(rng, 150, 200, density=0.02).toarray() + 3
+    X[rng.random(X.shape) < 0.002] = np.nan
+    X[:, 5] = rng.normal(size=150)
+    audit_forest(X, tables.target(rng, X, criterion), criterion=criterion, max_features=20)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_a_wide_dense_table(rng, criterion):
+    """Its large nodes read a copy that is laid out by column, and its small ones one by row."""
+    X = tables.mixed(rng, 400, 140, missing=0.01)
+    audit_forest(X, tables.target(rng, X, criterion), criterion=criterion, max_features=11)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_best_first_growth_finds_the_same_splits(rng, criterion):
+    for X in (tables.mixed(rng, 200, 12), tables.wide_sparse(rng, 80, 300, 0.02).toarray()):
+        y = tables.target(rng, X, criterion)
+        tree = estimator("DecisionTree", criterion, max_leaf_nodes=1000).fit(X, y)
+        audit(tree, X, y, criterion=criterion)
