@@ -47,16 +47,16 @@ def intervals(options: argparse.Namespace) -> None:
 
 
 def sets(options: argparse.Namespace) -> None:
-    table = Table("90% sets", "Table", "by_class", "Covered, per class", "Classes per set")
+    table = Table("90% sets", "Table", "Leaf size", "by_class", "Covered, per class", "Classes per set")
     for name, X, X_test, y, y_test in splits(["adult", "bank_marketing"], options):
-        model = bagrs.RandomForestClassifier(random_state=0, n_jobs=options.threads).fit(X, y)
-        for by_class in (True, False):
-            held = model.predict_set(X_test, by_class=by_class)
+        model = bagrs.RandomForestClassifier(random_state=0, n_jobs=options.threads)
+        for leaf, by_class in ((1, True), (1, False), (10, True)):
+            held = model.set_params(min_samples_leaf=leaf).fit(X, y).predict_set(X_test, by_class=by_class)
             shares = [
                 f"{label}: {held[y_test == label, place].mean():.1%}"
                 for place, label in enumerate(model.classes_)
             ]
-            table.row(name, by_class, ", ".join(shares), f"{held.sum(axis=1).mean():.2f}")
+            table.row(name, leaf, by_class, ", ".join(shares), f"{held.sum(axis=1).mean():.2f}")
 
 
 def spread(options: argparse.Namespace) -> None:
@@ -68,14 +68,17 @@ def spread(options: argparse.Namespace) -> None:
         "Leaf size",
         "Root-mean-square standard error over the spread of the predictions",
     )
-    for name, X, X_test, y, _ in splits(["california", "diamonds", "king_county_houses"], options):
+    for name, X, X_test, y, _ in splits(["california", "diamonds", "adult"], options):
+        classifies = name == "adult"
+        kind = bagrs.RandomForestClassifier if classifies else bagrs.RandomForestRegressor
         for leaf in (1, 5):
-            model = bagrs.RandomForestRegressor(rows, min_samples_leaf=leaf, n_jobs=options.threads)
+            model = kind(rows, min_samples_leaf=leaf, oob_score=False, n_jobs=options.threads)
+            predict = model.predict_proba if classifies else model.predict
             predictions, errors = [], []
             for seed in range(20):
                 part = slice(seed * rows, (seed + 1) * rows)
                 model.set_params(random_state=seed).fit(X[part], y[part])
-                predictions.append(model.predict(X_test[:500]))
+                predictions.append(predict(X_test[:500]))
                 errors.append(model.predict_standard_error(X_test[:500]))
             ratio = np.square(errors).mean() / np.var(predictions, axis=0, ddof=1).mean()
             table.row(name, leaf, f"{np.sqrt(ratio):.2f}")

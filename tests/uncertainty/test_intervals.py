@@ -41,14 +41,15 @@ def direct_intervals(model, X, y, queries, coverage, weights):
     def scale(spread, share):
         return share + (1 - share) * spread / (weights @ spreads)
 
-    def loss(share):
-        scales = scale(spreads, share)
-        return np.log(weights @ (misses / scales)) + weights @ np.log(scales)
+    def quantile(share, level):
+        scores = misses / scale(spreads, share)
+        return scores[(scores[:, None] >= scores) @ weights >= level - 1e-12].min()
 
-    share = min([1, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05, 0.02], key=loss)
-    scores = misses / scale(spreads, share)
-    goal = coverage * (1 + weights @ weights) - 1e-9
-    bound = min(score for score in scores if weights[scores <= score].sum() >= goal)
+    def width(share):
+        return sum(quantile(share, level) for level in (0.8, 0.85, 0.9, 0.95))
+
+    share = min([1, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05], key=width)
+    bound = quantile(share, coverage * (1 + weights @ weights))
     half = bound * scale(answers(queries).std(axis=0, ddof=1), share)
     return model.predict(queries)[:, None] + np.outer(half, [-1, 1])
 

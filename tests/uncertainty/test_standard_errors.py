@@ -68,7 +68,7 @@ def test_the_prior_from_made_up_rows_suits_real_ones():
     frame = pd.DataFrame({"kind": kinds, "holed": np.where(y > 2.5, np.nan, X[:, 1]), "x": X[:, 2]})
     model = bagrs.RandomForestRegressor(600, random_state=0).fit(frame[:300], y[:300])
     unbiased, between_trees = direct_variances(model, frame[300:], model.inbag_counts())
-    real = np.average(unbiased / between_trees, weights=np.sqrt(between_trees))
+    real = unbiased.sum() / between_trees.sum()
     assert model._new_jackknife().prior()[0] == pytest.approx(real, rel=0.25)
 
 
@@ -168,6 +168,13 @@ def test_the_advised_number_of_trees_is_enough(trees):
     assert (model.predict_standard_error(X) > 0).all()
 
 
+def test_a_tree_per_row_is_enough_even_if_single_rows_are_noisy():
+    X, y = sample(200, 0)
+    model = bagrs.RandomForestRegressor(150, max_features=1, random_state=0).fit(X, y)
+    assert trees_advised(model, X) == 200
+    assert (model.set_params(n_estimators=200).fit(X, y).predict_standard_error(X) > 0).all()
+
+
 @pytest.mark.parametrize("trees", [280, 700])
 def test_an_error_depends_on_neither_batch_threads_nor_pickling(trees):
     (X, y), (queries, _) = sample(150, 0), sample(700, 1)
@@ -182,7 +189,7 @@ def test_an_error_depends_on_neither_batch_threads_nor_pickling(trees):
 def test_errors_move_with_the_target(offset, scale):
     X, y = sample(100, 0)
     y = np.round(y * 1024) / 1024
-    model = bagrs.ExtraTreesRegressor(400, bootstrap=True, min_samples_leaf=5, random_state=0)
+    model = bagrs.ExtraTreesRegressor(600, bootstrap=True, min_samples_leaf=2, random_state=0)
     plain = model.fit(X, y).predict_standard_error(X)
     moved = model.fit(X, y * scale + offset).predict_standard_error(X)
     assert_allclose(moved / scale, plain, rtol=1e-3)

@@ -10,7 +10,10 @@ Array = NDArray[Any]
 
 # Candidates for the part of an interval's width that is the same for all rows. None is zero, or
 # a row on which the members happen to agree would get an interval of no width.
-_CONSTANT_SHARES = (1.0, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05, 0.02)
+_CONSTANT_SHARES = (1.0, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05)
+
+# The share is chosen at these coverages whichever is asked for, so that intervals are nested.
+_USUAL_COVERAGES = (0.8, 0.85, 0.9, 0.95)
 
 # Keeps rounding from deciding whether 9 of 10 rows reach a coverage of 0.9.
 _ROUNDING = 1e-12
@@ -52,18 +55,20 @@ class Scores:
 
 
 class Intervals:
-    """Widths that mix a constant with the members' spread, in the way that fits the misses best."""
+    """Widths that mix a constant with the members' spread, in the way that is narrowest."""
 
     def __init__(self, misses: Array, spread: Array, rows: Rows) -> None:
         spread = _debiased(spread, rows.members)
         self._typical_spread = float(np.average(spread, weights=rows.weights))
 
-        def laplace_loss(share: float) -> float:
+        def typical_width(share: float) -> float:
             scale = self._scale(spread, share)
-            typical_miss = np.average(misses / scale, weights=rows.weights)
-            return float(np.log(typical_miss) + np.average(np.log(scale), weights=rows.weights))
+            bounds = np.quantile(
+                misses / scale, _USUAL_COVERAGES, weights=rows.weights, method="inverted_cdf"
+            )
+            return float(bounds.mean())  # the scales average one
 
-        self._share = min(_CONSTANT_SHARES, key=laplace_loss) if misses.any() else 1.0
+        self._share = min(_CONSTANT_SHARES, key=typical_width)
         self._scores = Scores(misses / self._scale(spread, self._share), rows)
 
     def _scale(self, spread: Array, share: float) -> Array:

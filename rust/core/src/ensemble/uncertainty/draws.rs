@@ -71,7 +71,9 @@ impl Draws {
         }
         let variance = |(&[sum, squares], &scale): (&[u64; 2], &f32)| {
             let around_mean = squares as f64 - sum as f64 * sum as f64 / trees as f64;
-            around_mean * f64::from(scale * scale) / (trees.max(2) - 1) as f64
+            // One tree shows no variance. That of the plain bootstrap serves to advise on more.
+            let variance = if trees > 1 { around_mean / (trees - 1) as f64 } else { 1.0 };
+            variance * f64::from(scale * scale)
         };
         let variances = memory::collect(moments.iter().zip(&scales).map(variance))?;
         let means = memory::collect(moments.iter().map(|&[sum, _]| sum as f32 / trees as f32))?;

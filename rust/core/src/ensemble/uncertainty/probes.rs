@@ -1,7 +1,8 @@
 //! Rows like the training rows, made up from the trees alone, since a model keeps no X.
 //!
 //! A probe descends several trees in turn. Where the splits passed so far leave its side open, it
-//! takes a side in proportion to the training weight there. What remains is a small box.
+//! takes one by the training weight there: at random, or the heavier if an earlier tree has placed
+//! that column. What remains is a small box.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,7 @@ use crate::tree::{Rule, Tree};
 use crate::{Result, ensure};
 
 /// The first tree places a probe; the others settle the columns that it did not ask about.
-const TREES_DESCENDED: usize = 12;
+const TREES_DESCENDED: usize = 24;
 
 /// What a probe's cell can still be.
 enum Cell {
@@ -74,14 +75,17 @@ impl Probes {
         ensure!(levels.len() == columns, "{} level counts for {columns} columns", levels.len());
         let mut boxes: Vec<BTreeMap<usize, Cell>> = (0..count).map(|_| BTreeMap::new()).collect();
         let mut stream = Stream::new(0, 0, Purpose::Resample);
-        for tree in forest.trees().iter().take(TREES_DESCENDED) {
+        for (number, tree) in forest.trees().iter().take(TREES_DESCENDED).enumerate() {
             let statistics = forest.statistics(tree)?;
             for cells in &mut boxes {
                 let mut at = 0;
                 while let Some(children) = tree.nodes()[at].children() {
                     let [left, right] = children.map(|child| statistics.nodes[child].weight);
-                    let wish = stream.uniform() * (left + right) > left;
                     let column = tree.nodes()[at].column();
+                    // Fresh chances in every tree would wear a column's commonest value away.
+                    let is_placed = number > 0 && cells.contains_key(&column);
+                    let draw = if is_placed { 0.5 } else { stream.uniform() };
+                    let wish = draw * (left + right) > left;
                     let cell = cells.entry(column).or_insert_with(|| match levels[column] {
                         _ if wish && matches!(tree.rule(at), Rule::Threshold(f64::INFINITY)) => {
                             Cell::Missing

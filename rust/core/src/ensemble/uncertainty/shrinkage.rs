@@ -8,7 +8,7 @@ use std::f64::consts::{FRAC_2_PI, SQRT_2};
 /// The least standard deviation of the prior, as a share of its mean: probes may be too alike.
 const LEAST_VARIETY: f64 = 1.0 / 3.0;
 
-/// The ratio to plan for when noise hides it: few forests have less.
+/// The ratio to plan for when noise hides it: typical of forests that try few columns a split.
 const CAUTIOUS_RATIO: f64 = 0.03;
 
 /// The advice aims this far past the point of refusal, so that following it is enough.
@@ -16,6 +16,9 @@ const MARGIN: f64 = 1.5;
 
 /// Too few trees to estimate a covariance, whatever the data.
 const FEWEST_TREES: usize = 30;
+
+/// A tree per unit is not ample if it comes to fewer than this.
+const FEWEST_AMPLE_TREES: f64 = 100.0;
 
 /// One row's corrected, but not yet shrunk, estimate.
 #[derive(Debug, Clone, Copy, Default)]
@@ -51,7 +54,7 @@ pub(super) struct Shrinkage {
     pub mean: f64,
     pub variance: f64,
     pub noise_variance: f64,
-    /// Set if the noise exceeds the typical ratio.
+    /// Set if there are too few trees.
     pub trees_needed: Option<u64>,
     trees: f64,
 }
@@ -64,30 +67,37 @@ impl Shrinkage {
         let (noise, trees) =
             (Noise { chance: 2.0 * squares, signal: 4.0 * squares / total }, count as f64);
 
-        // Rows where nearly all trees agree say little, and matter little.
-        let weight: f64 = probes.iter().map(|probe| probe.spread).sum();
+        // Weighting by the trees' variance makes the typical ratio right for the mean variance.
+        let widest = probes.iter().fold(f64::MIN_POSITIVE, |most, probe| probe.spread.max(most));
+        let importance = |probe: &Estimate| (probe.spread / widest) * (probe.spread / widest);
+        let weight: f64 = probes.iter().map(importance).sum();
         let average = |of: &dyn Fn(&Estimate) -> f64| -> f64 {
-            probes.iter().map(|probe| probe.spread / weight * of(probe)).sum()
+            probes.iter().map(|probe| importance(probe) / weight * of(probe)).sum()
         };
         let (mean, observed, concentration) = if weight > 0.0 {
             let mean = average(&|probe| probe.ratio);
             let observed = average(&|probe| (probe.ratio - mean) * (probe.ratio - mean));
-            (mean, observed, average(&|probe| probe.spread / weight))
+            (mean, observed, average(&|probe| importance(probe) / weight))
         } else {
             (0.0, 1.0, 1.0)
         };
         let noise_variance = noise.variance(mean, trees);
+        let doubt = (observed.max(noise_variance) * concentration).sqrt().max(f64::EPSILON);
 
-        let is_drowned = weight > 0.0 && noise_variance.sqrt() >= mean;
+        // With a tree per unit the probes together pin down the typical ratio, even where single
+        // rows are drowned. Counts that vary more than the bootstrap's need more in proportion.
+        let units = unit_variances.len() as f64;
+        let ample = (units * (total / units).round().max(1.0)).max(FEWEST_AMPLE_TREES);
+        let is_drowned = weight > 0.0 && noise_variance.sqrt() >= mean && trees < ample;
         let trees_needed = (is_drowned || count < FEWEST_TREES).then(|| {
-            let doubt = 2.0 * (observed.max(noise_variance) * concentration).sqrt();
-            let cautious = CAUTIOUS_RATIO.min((mean.max(0.0) + doubt) / 4.0);
-            let needed =
-                if is_drowned { noise.trees_to_see(cautious.max(mean - doubt)) } else { 0.0 };
-            round_up(needed.max(MARGIN * trees).max(FEWEST_TREES as f64))
+            let cautious = CAUTIOUS_RATIO.min((mean.max(0.0) + 2.0 * doubt) / 4.0);
+            let needed = noise.trees_to_see(cautious.max(mean - 2.0 * doubt));
+            round_up(needed.max(MARGIN * trees).max(FEWEST_TREES as f64).min(ample))
         });
-        let least = LEAST_VARIETY * mean;
-        let variance = (observed - noise_variance).max(least * least).max(f64::MIN_POSITIVE);
+
+        let mean = doubt * mean_above_zero(mean / doubt);
+        let least = (LEAST_VARIETY * mean).max(doubt);
+        let variance = (observed - noise_variance).max(least * least);
         Self { mean, variance, noise_variance, trees_needed, trees }
     }
 
