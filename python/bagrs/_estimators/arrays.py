@@ -31,7 +31,8 @@ def spread_columns(matrix: "_Matrix", positions: Codes, n_columns: int) -> "_Mat
     sources = np.zeros(n_columns, np.intp)
     sources[positions] = np.arange(len(positions))
     if not isinstance(matrix, tuple):
-        return np.ascontiguousarray(matrix[:, sources])
+        dense: Array = matrix.take(sources, axis=1)
+        return dense
     kept = np.unique(positions)
     data, indices, indptr, _ = _from_csr(_to_csr(matrix)[:, sources[kept]].sorted_indices())
     return data, kept[indices], indptr, n_columns

@@ -59,7 +59,7 @@ class _Bagging(Ensemble):
         if type(self.estimator) not in trees or self.estimator.ccp_alpha == "cv":
             return None
         given = vars(self.estimator)
-        vars(tree).update({name: given[name] for name in vars(tree) if name in given})
+        tree.__dict__.update({name: given[name] for name in vars(tree) if name in given})
         return tree
 
     def _tree_parameters(self) -> Mapping[str, Any]:
@@ -139,8 +139,9 @@ class _Bagging(Ensemble):
 
     def _check_learner(self) -> None:
         name = type(self.estimator).__name__
-        if self.keep_targets or self.categorical_features is not None:
-            option = "keep_targets" if self.keep_targets else "categorical_features"
+        keeps_targets = getattr(self, "keep_targets", False)
+        if keeps_targets or self.categorical_features is not None:
+            option = "keep_targets" if keeps_targets else "categorical_features"
             raise ValueError(f"{option} is for the engine's trees, and cannot apply to {name}")
         if isinstance(self, Classifier) and is_regressor(self.estimator):
             raise ValueError(f"{name} is a regressor; bag it with BaggingRegressor")
@@ -268,7 +269,6 @@ class BaggingClassifier(Classifier, _Bagging, ClassifierUncertainty):
         categorical_features: Any = None,
         scheme: str | None = None,
         block_length: float | str | None = "auto",
-        keep_targets: bool = False,
     ) -> None:
         self._keep_parameters(locals())
 

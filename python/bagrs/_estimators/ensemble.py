@@ -68,7 +68,7 @@ class FittedEnsemble(Model):
         kind = DecisionTreeClassifier if isinstance(self, Classifier) else DecisionTreeRegressor
         tree: DecisionTree = kind()
         parameters = self._tree_parameters()
-        vars(tree).update({name: parameters[name] for name in vars(tree) if name in parameters})
+        tree.__dict__.update({name: parameters[name] for name in vars(tree) if name in parameters})
         if getattr(tree, "class_weight", None) == "balanced_subsample":
             tree.class_weight = None
         tree.random_state = None

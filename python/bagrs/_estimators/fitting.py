@@ -48,7 +48,7 @@ class Ensemble(EnsembleInsightMixin, FittedEnsemble):
             self._check_same_members(trees=True)
             schema, matrix = self._schema, self._encode(X)
         else:
-            schema, matrix = Schema.learn(X, tree["categorical_features"])
+            schema, matrix = Schema.learn(X, tree["categorical_features"], sample_weight)
         targets = self._read_targets(y, row_count(matrix))
         weights = read_sample_weight(sample_weight, len(targets.values))
         sampling = self._sampling(targets, weights, groups, schema.n_columns)
@@ -201,7 +201,7 @@ class Ensemble(EnsembleInsightMixin, FittedEnsemble):
     def _set_members(self, plan: Any, members: Any) -> None:
         self._set_columns(plan.schema)
         self._forest, self._options = members, plan.options
-        if self.keep_targets:
+        if getattr(self, "keep_targets", False):
             if self._recipe is None:
                 raise ValueError(f"keep_targets needs every member's rows, but {MIXED_HISTORY}")
             self._keep_targets(plan.matrix, plan.targets.values)

@@ -59,7 +59,6 @@ class RandomForestClassifier(Classifier, _Forest, ClassifierUncertainty):
         categorical_features: Any = None,
         scheme: str | None = None,
         block_length: float | str | None = "auto",
-        keep_targets: bool = False,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -145,7 +144,6 @@ class ExtraTreesClassifier(Classifier, _Forest, ClassifierUncertainty):
         categorical_features: Any = None,
         scheme: str | None = None,
         block_length: float | str | None = "auto",
-        keep_targets: bool = False,
     ) -> None:
         self._keep_parameters(locals())
 

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 
 from bagrs._core import Bags, Forest
-from bagrs._estimators.arrays import Codes, Floats, take_rows
+from bagrs._estimators.arrays import Array, Codes, Floats, take_rows
 from bagrs._estimators.plan import TreePlan
 from bagrs._estimators.targets import Targets, mean_and_error, row_losses
 
@@ -32,7 +32,7 @@ def cross_validated_alpha(
     folds = shuffled[units] % _FOLDS
 
     # Rows of one group err together, so the groups are the independent losses.
-    unit_weights = np.bincount(units, weights[rows])
+    unit_weights: Array = np.bincount(units, weights[rows])
     unit_losses = np.zeros((len(alphas), len(unit_weights)))
     power = 1 if plan.options["criterion"] == "absolute_error" else 2
     for fold in np.unique(folds):
@@ -56,11 +56,11 @@ def _candidates(path: Floats) -> Floats:
     """One alpha inside the range of each subtree on the path, the largest first."""
     edges = np.unique(np.maximum(path, 0))
     # Well past the last edge, so that the folds' trees are cut back to their roots too.
-    alphas = np.append(np.sqrt(edges[:-1]) * np.sqrt(edges[1:]), 2 * edges[-1])[::-1]
+    alphas: Floats = np.append(np.sqrt(edges[:-1]) * np.sqrt(edges[1:]), 2 * edges[-1])[::-1]
     if len(alphas) <= _MOST_CANDIDATES:
         return alphas
-    ranks = np.unique(np.geomspace(1, len(alphas), _MOST_CANDIDATES).round().astype(int))
-    return alphas[ranks - 1]
+    ranks: Array = np.unique(np.geomspace(1, len(alphas), _MOST_CANDIDATES).round().astype(int))
+    return alphas.take(ranks - 1)
 
 
 def _grow_without(plan: TreePlan, weights: Floats, held: Codes, threads: int) -> Forest:

@@ -35,7 +35,7 @@ def as_array(values: Any, name: str) -> Array:
     if sparse.issparse(values):
         raise ValueError(f"{name} must be dense; call .toarray() on the sparse matrix")
     if np.ma.is_masked(values):
-        raise ValueError(f"Input {name} contains masked values")
+        raise ValueError(f"Input {name} contains a masked or missing value")
     array = np.asarray(values)
     if array.dtype.kind == "U" and isinstance(values, (list, tuple)):
         # numpy spells a NaN among text as "nan".
@@ -166,7 +166,8 @@ def as_predictions(values: Floats, classes: list[Array] | None) -> Array:
     if classes is None:
         return as_labels(values, None)
     if len(classes) == 1:
-        return classes[0][values.argmax(1)]
+        labels: Array = classes[0][values.argmax(1)]
+        return labels
     return as_labels(winners(values, classes), classes)
 
 

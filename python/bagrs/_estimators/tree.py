@@ -60,7 +60,7 @@ class DecisionTree(ReadableTreeMixin, InsightMixin, Model):
         self._check_parameters()
         if groups is not None and self.ccp_alpha != "cv":
             raise ValueError("a single tree uses groups only for the folds of ccp_alpha='cv'")
-        schema, matrix = Schema.learn(X, self.categorical_features)
+        schema, matrix = Schema.learn(X, self.categorical_features, sample_weight)
         n_rows = row_count(matrix)
         targets = read_targets(y, n_rows, isinstance(self, Classifier))
         weights = with_class_weight(
@@ -159,9 +159,8 @@ class DecisionTree(ReadableTreeMixin, InsightMixin, Model):
         shares = super().feature_importances_
         if self._member_columns is None:
             return shares
-        return (shares / np.bincount(self._member_columns, minlength=len(shares)).clip(1))[
-            self._member_columns
-        ]
+        copies = np.bincount(self._member_columns)[self._member_columns]
+        return shares.take(self._member_columns) / copies
 
     @property
     def max_features_(self) -> int:
