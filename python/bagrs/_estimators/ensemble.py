@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bagrs._estimators.learners import Learner
 
 MIXED_HISTORY = "a warm start added members with other data, weights, bags or seed"
+_PARTITIONED = "the model was fitted on Dask partitions, each batch of trees on its own sample"
 
 
 class FittedEnsemble(Model):
@@ -26,7 +27,7 @@ class FittedEnsemble(Model):
     _bags: Bags
     _seed: int
     _scheme: str | None  # None: every member has every row
-    _fingerprint: int  # of X
+    _fingerprint: int | None  # of X; None if X was never in one piece
     _recipe: int | None  # of y, weights and bags; None if the members do not share them
     _oob: OutOfBagReport | str  # or why there is none
     _oob_score: float | None  # when `oob_score` names a metric
@@ -40,10 +41,13 @@ class FittedEnsemble(Model):
         self._check_fitted()
         return self._learners if self._forest is None else self._forest
 
+    def _why_bags_are_unknown(self) -> str:
+        return _PARTITIONED if self._fingerprint is None else MIXED_HISTORY
+
     def _known_bags(self) -> Bags:
         self._check_fitted()
         if self._recipe is None:
-            raise ValueError(f"the bags cannot be rebuilt: {MIXED_HISTORY}")
+            raise ValueError(f"the bags cannot be rebuilt: {self._why_bags_are_unknown()}")
         return self._bags
 
     def _training_matrix(self, X: Any) -> Any:
@@ -125,7 +129,7 @@ class FittedEnsemble(Model):
     def _require_one_history(self, name: str) -> None:
         self._check_fitted()
         if self._recipe is None:
-            raise AttributeError(f"there is no {name}: {MIXED_HISTORY}")
+            raise AttributeError(f"there is no {name}: {self._why_bags_are_unknown()}")
 
     def apply(self, X: Any) -> Array:
         """Rows by trees: the number of each row's leaf in each member's `tree_`."""
