@@ -1,12 +1,11 @@
+import bagrs
+import bagrs.dask
 import numpy as np
 import pytest
 from dask_fits.clusters import assert_same_model, three_classes
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-
-import bagrs
-import bagrs.dask
 
 X, y = three_classes(300)
 

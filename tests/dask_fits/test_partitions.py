@@ -1,5 +1,7 @@
 import pickle
 
+import bagrs
+import bagrs.dask
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -8,9 +10,6 @@ import pandas as pd
 import pytest
 from dask_fits.clusters import assert_same_model, three_classes
 from sklearn.base import clone
-
-import bagrs
-import bagrs.dask
 
 X, y = three_classes(1500)
 LAZY_X, LAZY_Y = da.from_array(X, chunks=(400, 2)), da.from_array(y, chunks=700)

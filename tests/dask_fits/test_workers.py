@@ -2,14 +2,13 @@
 
 import os
 
+import bagrs
+import bagrs.dask
 import dask.array as da
 import numpy as np
 import pytest
 from dask_fits.clusters import assert_same_model, local_client, three_classes
 from distributed import WorkerPlugin
-
-import bagrs
-import bagrs.dask
 
 
 def dying_once(task, marker):
