@@ -143,7 +143,6 @@ def test_a_model_without_accounts_saves(client, model, tmp_path):
         ({"max_samples": None}, {}, "try max_samples=1_500"),
         ({"max_samples": 1501}, {}, "asks for 1501 rows, but X has 1500"),
         ({"n_estimators": "auto"}, {}, "'auto' needs all rows in memory"),
-        ({"keep_targets": True}, {}, "keep_targets=True needs all rows in memory"),
         ({"scheme": "stationary"}, {}, "'stationary' needs all rows in memory"),
         ({}, {"groups": y}, "groups needs all rows in memory"),
         ({}, {"y": y[1:]}, "X has 1500 rows and y has 1499"),
@@ -154,6 +153,12 @@ def test_a_model_without_accounts_saves(client, model, tmp_path):
 def test_refusals_say_why(client, parameters, arguments, message):
     with pytest.raises(ValueError, match=message):
         bagrs.dask.fit(forest(**parameters), LAZY_X, **{"y": y} | arguments, client=client)
+
+
+def test_targets_cannot_be_kept(client):
+    estimator = bagrs.RandomForestRegressor(max_samples=500, keep_targets=True)
+    with pytest.raises(ValueError, match="keep_targets=True needs all rows in memory"):
+        bagrs.dask.fit(estimator, LAZY_X, y, client=client)
 
 
 def test_rows_that_change_between_passes_are_refused(client):

@@ -75,7 +75,7 @@ def _refuse_what_needs_all_rows(estimator: Ensemble) -> None:
     refusals = {
         "n_estimators='auto'": estimator.n_estimators == "auto",
         "a warm start": estimator._resumes(),
-        "keep_targets=True": estimator.keep_targets,
+        "keep_targets=True": getattr(estimator, "keep_targets", False),
         f"scheme {estimator.scheme!r}": estimator.scheme in ("cluster", *BLOCK_SCHEMES),
     }
     for option, is_asked_for in refusals.items():
