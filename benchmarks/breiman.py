@@ -2,6 +2,9 @@
 
 Each figure is a mean over random 90/10 splits, except on letters, which is split once. A row holds
 if the bag beats the pruned tree and is at most two standard errors of the difference above his.
+
+He took 100 splits. On ionosphere, means of 100 range from 7.1% to 9.3%, so the bag gets three
+times as many. The pruned tree, which is slower, is compared with it on the first 100.
 """
 
 import math
@@ -25,6 +28,7 @@ class Published(NamedTuple):
 
 
 LETTERS_TESTED = 5000
+TREE_SPLITS = 100
 
 
 def binomial_standard_error(percent):
@@ -43,7 +47,8 @@ PUBLISHED = {
 
 
 def errors(X, y, has_classes, splits, threads):
-    """Splits by (pruned tree, bag)."""
+    """The errors of the pruned tree and of the bag, split by split."""
+    of_tree, of_bag = [], []
     for seed, (train, test) in enumerate(splits.split(X)):
         shared = {"random_state": seed, "n_jobs": threads, "oob_score": False}
         if has_classes:
@@ -52,15 +57,15 @@ def errors(X, y, has_classes, splits, threads):
         else:
             tree = bagrs.DecisionTreeRegressor(ccp_alpha="cv", random_state=seed)
             bag = bagrs.BaggingRegressor(n_estimators=25, **shared)
-        guesses = np.array(
-            [model.fit(X.iloc[train], y[train]).predict(X.iloc[test]) for model in (tree, bag)]
-        )
-        yield np.mean(100 * (guesses != y[test]) if has_classes else (guesses - y[test]) ** 2, 1)
+        for model, found in [(bag, of_bag)] + [(tree, of_tree)] * (seed < TREE_SPLITS):
+            guess = model.fit(X.iloc[train], y[train]).predict(X.iloc[test])
+            found.append(np.mean(100 * (guess != y[test]) if has_classes else (guess - y[test]) ** 2))
+    return np.array(of_tree), np.array(of_bag)
 
 
 def main():
     options = parser(__doc__)
-    options.add_argument("--splits", type=int, default=100)
+    options.add_argument("--splits", type=int, default=300)
     args = options.parse_args()
     if args.data is None:
         options.error("--data is required")
@@ -76,14 +81,14 @@ def main():
         X, y = load_table(args.data, name)
         count, size = (1, LETTERS_TESTED) if name == "letters" else (args.splits, 0.1)
         splits = ShuffleSplit(count, test_size=size, random_state=0)
-        runs = np.array(list(errors(X, y.to_numpy(), his.has_classes, splits, args.threads)))
-        tree, bagged = runs.mean(axis=0)
+        of_tree, of_bag = errors(X, y.to_numpy(), his.has_classes, splits, args.threads)
+        tree, bagged = of_tree.mean(), of_bag.mean()
         if name == "letters":
             standard_error = binomial_standard_error(bagged)
         else:
-            standard_error = runs[:, 1].std(ddof=1) / math.sqrt(count)
+            standard_error = of_bag.std(ddof=1) / math.sqrt(count)
         limit = his.bagged + 2 * math.hypot(standard_error, his.standard_error)
-        holds = bagged <= limit and bagged < tree
+        holds = bagged <= limit and of_bag[:TREE_SPLITS].mean() < tree
         all_hold &= holds
         table.row(
             name,
