@@ -11,11 +11,10 @@ import math
 import sys
 from typing import NamedTuple
 
+import bagrs
 import numpy as np
 from sklearn.model_selection import ShuffleSplit
 from timing import Table, load_table, parser, selected
-
-import bagrs
 
 
 class Published(NamedTuple):
@@ -59,7 +58,9 @@ def errors(X, y, has_classes, splits, threads):
             bag = bagrs.BaggingRegressor(n_estimators=25, **shared)
         for model, found in [(bag, of_bag)] + [(tree, of_tree)] * (seed < TREE_SPLITS):
             guess = model.fit(X.iloc[train], y[train]).predict(X.iloc[test])
-            found.append(np.mean(100 * (guess != y[test]) if has_classes else (guess - y[test]) ** 2))
+            found.append(
+                np.mean(100 * (guess != y[test]) if has_classes else (guess - y[test]) ** 2)
+            )
     return np.array(of_tree), np.array(of_bag)
 
 

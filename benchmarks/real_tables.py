@@ -6,6 +6,7 @@ bagrs and YDF take the frame as it is. scikit-learn gets ordinal codes, made on 
 import math
 import statistics
 
+import bagrs
 import numpy as np
 import ydf
 from sklearn import ensemble
@@ -15,8 +16,6 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 from timing import RaceTable, Table, load_table, parser, race, selected
-
-import bagrs
 
 # name: (has classes, splits). Small tables are noisier and cheaper, so they get more splits.
 TABLES = {

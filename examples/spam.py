@@ -1,8 +1,7 @@
 """Spam or not: a small tree, a fully grown tree, and 1,000 bagged trees."""
 
-from sklearn.model_selection import StratifiedKFold, cross_val_score
-
 import bagrs
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 X, y = bagrs.datasets.load_spambase(return_X_y=True, as_frame=True)
 

@@ -1,10 +1,9 @@
+import bagrs
 import numpy as np
 import pytest
+from bagrs._table import Schema
 from numpy.testing import assert_array_equal
 from scipy import sparse
-
-import bagrs
-from bagrs._table import Schema
 
 PLAIN = np.random.default_rng(0).integers(0, 2, size=(40, 5)).astype(np.float64)
 TARGET = np.random.default_rng(1).normal(size=40)

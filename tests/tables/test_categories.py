@@ -1,12 +1,11 @@
+import bagrs
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from bagrs._table import Schema
 from numpy.testing import assert_array_equal
 from scipy import sparse
-
-import bagrs
-from bagrs._table import Schema
 
 CODED = pd.DataFrame({"size": [0.5, 1.5, 2.5], "shop": [30, -4, 30]})
 

@@ -1,6 +1,5 @@
-from numpy.testing import assert_array_equal
-
 from bagrs.datasets import load_spambase
+from numpy.testing import assert_array_equal
 
 
 def test_spambase_has_the_published_rows_and_its_credit():

@@ -3,15 +3,14 @@ import json
 import pickle
 from decimal import Decimal
 
+import bagrs
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from numpy.testing import assert_array_equal
-
-import bagrs
 from bagrs._table import Schema
+from numpy.testing import assert_array_equal
 
 NAN = np.nan
 MOMENT = dt.datetime(2024, 1, 2, 3, 4, 5, 600_000)

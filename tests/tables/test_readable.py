@@ -1,12 +1,11 @@
 import itertools
 
+import bagrs
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
-
-import bagrs
 
 
 @pytest.fixture(autouse=True)

@@ -6,9 +6,8 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
-
 from bagrs._table import Schema
+from numpy.testing import assert_array_equal
 
 MANY_NUMBERS = [str(number / 4) for number in range(30)]
 

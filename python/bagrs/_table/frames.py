@@ -115,7 +115,9 @@ def _narwhals_cells(series: "nw.Series[Any]") -> Cells:
 def _without_dictionary(series: "nw.Series[Any]") -> "nw.Series[Any]":
     if series.implementation.is_pyarrow():
         native = series.to_native()  # whose levels need not be text
-        plain: nw.Series[Any] = nw.from_native(native.cast(native.type.value_type), series_only=True)
+        plain: nw.Series[Any] = nw.from_native(
+            native.cast(native.type.value_type), series_only=True
+        )
         return plain
     return series.cast(nw.String)
 
