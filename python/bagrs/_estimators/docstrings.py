@@ -14,9 +14,9 @@ _PARAMETERS = {
     ),
     "n_estimators": (
         'int or "auto"',
-        'The number of members. "auto" adds members until the last half of them has moved the '
-        "out-of-bag error by less than 1% of itself or half its standard error, whichever is "
-        "larger: at least 50 and at most 2,000.",
+        'The number of members. "auto" adds members until their last doubling has moved the '
+        "out-of-bag error by less than 1% of itself or a quarter of its standard error, whichever "
+        "is larger: at least 50 and at most 2,000.",
     ),
     "criterion": (
         "str",

@@ -103,7 +103,10 @@ class FittedEnsemble(Model):
         members = self._members()
         if self._forest is None:
             return [learner.estimator for learner in members]
-        return TreeViews(len(members), self._view)
+        # A refit gives the estimator a new state, and the views must stay with this one.
+        this_fit = object.__new__(type(self))
+        this_fit.__dict__ = self.__dict__
+        return TreeViews(len(members), this_fit._view)
 
     @property
     def n_estimators_(self) -> int:

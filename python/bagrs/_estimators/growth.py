@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagrs._core import OutOfBag
@@ -17,7 +16,7 @@ Grower: TypeAlias = Callable[[Any, int, int, int, Progress], Any]
 _FEWEST_MEMBERS = 50
 _MOST_MEMBERS = 2000
 _SHARE_OF_ERROR = 0.01
-_SHARE_OF_STANDARD_ERROR = 0.5
+_SHARE_OF_STANDARD_ERROR = 0.25
 
 
 class Growth:
@@ -81,7 +80,9 @@ class Growth:
 
 
 def _has_settled(report: OutOfBagReport) -> bool:
-    # The excess error falls as 1 / members, so the second half gained what all the rest would.
+    # The excess error falls as 1 / members, so the last doubling gained more than all further
+    # members would. Averages are compared because an error rate jitters as close votes flip.
     error, margin = report._error_and_margin()
-    movement = np.ptp(report.curve[len(report.curve) // 2 :])
+    size = len(report.curve)
+    movement = abs(report.curve[size // 4 : size // 2].mean() - report.curve[size // 2 :].mean())
     return bool(movement <= max(_SHARE_OF_ERROR * error, _SHARE_OF_STANDARD_ERROR * margin))
