@@ -101,6 +101,13 @@ def test_a_table_of_text_alone():
     )
 
 
+@pytest.mark.parametrize("cells", [[" a b", "c ", "a b", " ", "a", "ü "], ["", "  "]])
+def test_spaces_around_text_are_ignored(cells):
+    words = pd.DataFrame({"word": ["a b", "c ", None, "a", "a", "ü"]})
+    tree = bagrs.DecisionTreeRegressor().fit(words, [1, 2, 3, 4, 4, 5])
+    assert_same_predictions(tree, pd.DataFrame({"word": cells}))
+
+
 def test_a_member_that_takes_few_columns():
     bag = fitted("bagging_classifier")
     assert_same_predictions(bag[2], QUERY.iloc[:, bag.estimators_features_[2]])

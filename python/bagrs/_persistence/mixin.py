@@ -38,9 +38,9 @@ class PersistenceMixin:
         """Export the model's predictions as an ONNX model. Needs the extra `onnx`.
 
         The input `X` takes the numeric columns as doubles, with NaN for a missing value. If some
-        columns are text, the input `text` takes those, stripped of surrounding spaces, with "" for
-        a missing value. A classifier outputs `label` and `probabilities` (`label_0` and so on for
-        several outputs), and a regressor `prediction`.
+        columns are text, the input `text` takes those, with "" for a missing value. A classifier
+        outputs `label` and `probabilities` (`label_0` and so on for several outputs), and a
+        regressor `prediction`.
 
         Returns
         -------

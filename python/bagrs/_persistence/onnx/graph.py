@@ -55,14 +55,17 @@ class Graph:
     def integers(self, values: Sequence[int]) -> str:
         return self.constant(np.array(values, np.int64))
 
-    def apply(self, operator: str, *inputs: str, domain: str = "", **attributes: Any) -> str:
-        """Add a node. An array among the attributes becomes a tensor."""
+    def apply(
+        self, operator: str, *inputs: str, domain: str = "", outputs: int = 1, **attributes: Any
+    ) -> str:
+        """Add a node, and name its first output. An array among the attributes becomes a tensor."""
         name = f"{operator}{len(self._graph.node)}"
+        names = [name, *(f"{name}_{unused}" for unused in range(1, outputs))]
         for key, value in attributes.items():
             if isinstance(value, np.ndarray):
                 attributes[key] = numpy_helper.from_array(value)
         self._graph.node.append(
-            helper.make_node(operator, inputs, [name], domain=domain, **attributes)
+            helper.make_node(operator, inputs, names, domain=domain, **attributes)
         )
         return name
 

@@ -40,6 +40,8 @@ def add_inputs(
             parts.append(source)
             places[positions] = range(len(positions))
             width = len(positions)
+        else:
+            source = _stripped(graph, source)
         for at, position in enumerate(positions):
             if (column := schema.columns[position]).kind == "category":
                 parts.append(_level_numbers(graph, graph.columns(source, at, at + 1), column))
@@ -52,6 +54,17 @@ def _is_text(column: Column) -> bool:
     """Whether the column is a category whose levels doubles cannot be relied on to tell apart."""
     numbers = [not isinstance(level, str) and abs(level) < 2**53 for level in column.levels]
     return column.kind == "category" and not (numbers and all(numbers))
+
+
+def _stripped(graph: Graph, text: str) -> str:
+    """The cells without the spaces around them, as bagrs reads them."""
+    start, last = graph.integers([0]), graph.integers([-1])
+    # Splitting zero times strips. It gives no column if all cells are blank, hence the extra one.
+    extra = graph.constant(np.array(["x"], object))
+    cells = graph.apply("Concat", graph.apply("Reshape", text, last), extra, axis=0)
+    column = graph.apply("StringSplit", cells, outputs=2, maxsplit=0)
+    column = graph.apply("Slice", column, start, last)
+    return graph.apply("Reshape", column, graph.apply("Shape", text), allowzero=1)
 
 
 def _level_numbers(graph: Graph, cells: str, column: Column) -> str:
