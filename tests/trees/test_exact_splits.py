@@ -55,46 +55,29 @@ def test_the_audit_passes_an_independent_exact_tree_and_fails_a_random_one(rng, 
         audit(random, X, y, weights, criterion=criterion, max_depth=2)
 
 
+@st.composite
+def problems(draw, criterion, n_rows):
+    """X, y and weights, with any mix of columns, holes, classes and outputs."""
+    rng, n = np.random.default_rng(draw(seeds)), draw(n_rows)
+    kinds = draw(st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=10))
+    X = tables.columns(rng, n, kinds, missing=draw(st.sampled_from([0.0, 0.0, 0.1, 0.7])))
+    classes, outputs = draw(st.sampled_from([2, 3, 9])), draw(st.sampled_from([1, 1, 2]))
+    y = tables.target(rng, X, criterion, classes=classes, outputs=outputs)
+    return X, y, WEIGHTS[draw(st.sampled_from(list(WEIGHTS)))](rng, n)
+
+
 @pytest.mark.parametrize("criterion", CRITERIA)
 @settings(max_examples=60)
-@given(
-    seed=seeds,
-    n_rows=st.integers(2, 70),
-    kinds=st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=10),
-    missing=st.sampled_from([0.0, 0.0, 0.1, 0.7]),
-    classes=st.sampled_from([2, 3, 9]),
-    outputs=st.sampled_from([1, 1, 2]),
-    weights=st.sampled_from(list(WEIGHTS)),
-    limits=st.just({}) | st.sampled_from(LEAF_LIMITS),
-)
-def test_any_small_table(
-    criterion, seed, n_rows, kinds, missing, classes, outputs, weights, limits
-):
-    rng = np.random.default_rng(seed)
-    X = tables.columns(rng, n_rows, kinds, missing)
-    y = tables.target(rng, X, criterion, classes=classes, outputs=outputs)
-    audit_tree(X, y, WEIGHTS[weights](rng, n_rows), criterion=criterion, **limits)
+@given(data=st.data(), limits=st.just({}) | st.sampled_from(LEAF_LIMITS))
+def test_any_small_table(criterion, data, limits):
+    audit_tree(*data.draw(problems(criterion, st.integers(2, 70))), criterion=criterion, **limits)
 
 
 @pytest.mark.parametrize("criterion", LINEAR_CRITERIA)
-@given(
-    seed=seeds,
-    n_rows=st.integers(300, 3000),
-    kinds=st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=10),
-    missing=st.sampled_from([0.0, 0.0, 0.1, 0.7]),
-    classes=st.sampled_from([2, 3, 9]),
-    outputs=st.sampled_from([1, 1, 2]),
-    weights=st.sampled_from(list(WEIGHTS)),
-    min_samples_leaf=st.sampled_from([1, 1, 5, 100]),
-)
-def test_the_top_of_any_large_table(
-    criterion, seed, n_rows, kinds, missing, classes, outputs, weights, min_samples_leaf
-):
-    rng = np.random.default_rng(seed)
-    X = tables.columns(rng, n_rows, kinds, missing)
-    y = tables.target(rng, X, criterion, classes=classes, outputs=outputs)
-    limits = {"max_depth": 3, "min_samples_leaf": min_samples_leaf}
-    audit_tree(X, y, WEIGHTS[weights](rng, n_rows), criterion=criterion, **limits)
+@given(data=st.data(), min_samples_leaf=st.sampled_from([1, 1, 5, 100]))
+def test_the_top_of_any_large_table(criterion, data, min_samples_leaf):
+    problem = data.draw(problems(criterion, st.integers(300, 3000)))
+    audit_tree(*problem, criterion=criterion, max_depth=3, min_samples_leaf=min_samples_leaf)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
