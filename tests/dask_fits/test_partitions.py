@@ -91,6 +91,16 @@ def test_a_sample_of_every_row_gives_the_local_model_whatever_the_columns(client
     np.testing.assert_array_equal(shares[model.classes_], model.predict_proba(frame[100:]))
 
 
+def test_x_and_y_line_up_though_dask_merges_their_files_differently(client, model, tmp_path):
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(label=y)
+    dd.from_pandas(frame, npartitions=18).to_parquet(tmp_path, compute_kwargs={"scheduler": "sync"})
+    stored = dd.read_parquet(tmp_path)
+    table, target = stored.drop(columns="label"), stored["label"]
+    assert len(table.to_delayed()) != len(target.to_delayed())
+    other = bagrs.dask.fit(forest(), table, target, client=client)
+    np.testing.assert_array_equal(other.oob_.probabilities, model.oob_.probabilities)
+
+
 def test_several_outputs(client):
     targets = np.column_stack([y, y > 0])
     model = bagrs.dask.fit(forest(), LAZY_X, da.from_array(targets, chunks=(900, 1)), client=client)

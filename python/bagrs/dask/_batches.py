@@ -35,7 +35,7 @@ class Batch:
         """The rows from `start` to `stop` that are in a tree's bag."""
         first, last = self.sample.searchsorted([start, stop])
         bits = np.unpackbits(self.in_bag[tree, first // 8 : last // 8 + 1])
-        return self.sample[first:last][bits[first % 8 :][: last - first].view(bool)]
+        return self.sample[first:last].compress(bits[first % 8 :][: last - first])
 
 
 @dataclass

@@ -65,6 +65,5 @@ def fit(
         return estimator._run(plan, RemoteGrower(cluster, plan, estimator.n_jobs))
     if groups is not None:
         raise ValueError("groups needs all rows in memory, not a Dask array or frame")
-    with cluster.client.as_current():
-        fit_partitions(estimator, (X, y, sample_weight), cluster, trees_per_batch, max_oob_rows)
+    fit_partitions(estimator, (X, y, sample_weight), cluster, trees_per_batch, max_oob_rows)
     return estimator

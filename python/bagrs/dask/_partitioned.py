@@ -14,7 +14,7 @@ from bagrs._runtime import progress_bar
 from bagrs.dask._accounts import out_of_bag_report
 from bagrs.dask._batches import Design, grow_batches
 from bagrs.dask._cluster import Cluster
-from bagrs.dask._partitions import row_partitions
+from bagrs.dask._partitions import by_rows, row_partitions
 from bagrs.dask._survey import survey
 
 if TYPE_CHECKING:
@@ -38,12 +38,12 @@ def fit_partitions(
     estimator._check_parameters()
     marked = estimator._tree_parameters()["categorical_features"]
     _refuse_what_needs_all_rows(estimator)
-    partitions = row_partitions(*data)
     if estimator.max_samples is None:
         raise ValueError(
             "a fit on a Dask array or frame needs max_samples, the rows that each batch of trees "
             f"draws; try max_samples={_suggested_size(cluster, data[0]):_}"
         )
+    partitions = row_partitions(cluster.client, *data)
     encoding, places = survey(cluster.client, partitions, marked, isinstance(estimator, Classifier))
     n_rows = places[-1].stop
     if (sample_size := count_of(estimator.max_samples, n_rows)) > n_rows:
@@ -52,7 +52,7 @@ def fit_partitions(
         )
     # Workers need not unpickle the user's metric or random state.
     template = estimator._draft()
-    vars(template).update(max_samples=None, oob_score=False, random_state=None)
+    template.__dict__.update(max_samples=None, oob_score=False, random_state=None)
     design = Design(template, encoding, estimator._choose_seed(), n_rows, sample_size)
     with progress_bar(int(estimator.n_estimators), TreePlan.unit, estimator.verbose) as progress:
         futures = grow_batches(cluster, design, places, trees_per_batch, progress)
@@ -66,7 +66,7 @@ def fit_partitions(
         growth.add(batch.forest)
     draft = estimator._draft()
     # Without these checksums, the methods that would rebuild the bags refuse.
-    vars(draft).update(_fingerprint=None, _recipe=None)
+    draft._fingerprint = draft._recipe = None
     draft._finish(growth, None if estimator.oob_score else "oob_score is False")
     estimator._adopt(draft)
 
@@ -86,7 +86,7 @@ def _refuse_what_needs_all_rows(estimator: Ensemble) -> None:
 def _suggested_size(cluster: Cluster, X: Any) -> int:
     workers = cluster.client.scheduler_info(n_workers=-1)["workers"].values()
     limits = [worker["memory_limit"] for worker in workers if worker["memory_limit"]]
-    row_bytes = 8 * (X.shape[1] + 1)
+    row_bytes = 8 * (by_rows(X).shape[1] + 1)
     rows = min(limits, default=_MEMORY_IF_UNLIMITED) // (_SAMPLES_PER_WORKER * row_bytes)
     rows = max(1, min(rows, _MOST_ROWS_SUGGESTED))
     rows -= rows % 10 ** (len(str(rows)) - 1)

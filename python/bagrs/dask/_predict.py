@@ -41,11 +41,11 @@ def predict(model: Model, X: Any, method: str = "predict") -> Any:
         raise ValueError(f"X has {X.shape[1]} features, but the model has {model.n_features_in_}")
     # A copy, so that refitting the model does not change a result that is yet to be computed.
     fitted = model._draft()
-    vars(fitted).update(model.__getstate__())
+    fitted.__dict__.update(model.__getstate__())
     if getattr(fitted, "n_jobs", 1) is None:
         fitted.n_jobs = 1  # Dask runs a partition on each of its threads
     if "_oob" in vars(fitted):
-        vars(fitted)["_oob"] = "they were not sent to the workers"
+        fitted._oob = "they were not sent to the workers"
     shared = dask.delayed(fitted, traverse=False)
     if isinstance(X, da.Array):
         layout: dict[str, Any] = {"drop_axis": 1}

@@ -22,7 +22,7 @@ _MERGED_AT_ONCE = 16
 
 @dataclass
 class Findings:
-    """What some partitions, not all of them empty, hold."""
+    """What some partitions hold."""
 
     names: list[str] | None
     marked: set[int]  # the columns in `categorical_features`
@@ -65,12 +65,12 @@ class Encoding:
         return Rows(matrix, targets.values[rows], None if weights is None else weights[rows])
 
     def targets(self, values: Array) -> Targets:
-        return Targets(np.require(values, requirements="CA"), self.classes)
+        return Targets(np.require(values, requirements=["C", "A"]), self.classes)
 
 
 @dataclass
 class Place:
-    """A partition that is not empty, and which rows of the whole it holds."""
+    """A partition, and which rows of the whole it holds."""
 
     partition: Any  # delayed
     start: int
@@ -87,13 +87,10 @@ def survey(
         starts = range(0, len(level), _MERGED_AT_ONCE)
         level = [dask.delayed(merge)(level[at : at + _MERGED_AT_ONCE]) for at in starts]
     whole, *measures = client.compute([*level, *marks], sync=True)
-    if whole is None:
-        raise ValueError("X has no rows in any partition")
     places, start = [], 0
     for partition, (length, checksum) in zip(partitions, measures, strict=True):
-        if length:
-            places.append(Place(partition, start, start + length, checksum))
-            start += length
+        places.append(Place(partition, start, start + length, checksum))
+        start += length
     return _agree(whole), places
 
 
@@ -101,9 +98,7 @@ def measure(partition: Partition) -> tuple[int, int]:
     return len(partition.y), partition.checksum()
 
 
-def examine(partition: Partition, categorical_features: Any, classify: bool) -> Findings | None:
-    if len(partition.y) == 0:
-        return None
+def examine(partition: Partition, categorical_features: Any, classify: bool) -> Findings:
     source = open_table(partition.X)
     if isinstance(source, Sparse):
         raise TypeError("the partitions of X are sparse; pass dense ones, or one sparse matrix")
@@ -117,10 +112,7 @@ def examine(partition: Partition, categorical_features: Any, classify: bool) -> 
     return Findings(source.names, marked, columns, targets.classes, targets.n_outputs, weight_range)
 
 
-def merge(findings: Sequence[Findings | None]) -> Findings | None:
-    parts = [each for each in findings if each is not None]
-    if not parts:
-        return None
+def merge(parts: Sequence[Findings]) -> Findings:
     first = parts[0]
     for part in parts:
         if (part.names, len(part.columns)) != (first.names, len(first.columns)):
