@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import sklearn.ensemble
 import sklearn.tree
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
@@ -37,7 +38,10 @@ def counterpart(model):
     return getattr(sklearn.tree if "Decision" in name else sklearn.ensemble, name)
 
 
-@parametrize_with_checks(MODELS, expected_failed_checks=expected_failures)
+@parametrize_with_checks(
+    [*MODELS, bagrs.BaggingRegressor(KNeighborsRegressor(), 2)],
+    expected_failed_checks=expected_failures,
+)
 def test_conformance(estimator, check):
     check(estimator)
 

@@ -159,7 +159,12 @@ class _Bagging(Ensemble):
     def _encode(self, X: Any) -> Any:
         if not self._has_learners():
             return super()._encode(X)
-        return validate_data(self, as_table(X), reset=False, skip_check_array=True)
+        table = as_table(X)
+        if len(table.shape) == 1 and "n_features_in_" in self.__dict__:
+            raise ValueError(
+                f"X must be rows by columns; got shape {table.shape}. Reshape your data"
+            )
+        return validate_data(self, table, reset=False, skip_check_array=True)
 
     def _fingerprint_of(self, matrix: Any) -> int:
         if self._has_learners():

@@ -42,6 +42,10 @@ def _is_float(value: object) -> bool:
     return isinstance(value, (float, np.floating))
 
 
+def _fits_a_double(value: Any) -> bool:
+    return math.isfinite(value) if _is_float(value) else int(value).bit_length() < 1024
+
+
 def _integer(least: int) -> Allowed:
     return Allowed(f"an integer of at least {least}", lambda v: is_integer(v) and v >= least)
 
@@ -50,7 +54,7 @@ def _number(least: float, most: float = math.inf) -> Allowed:
     span = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
     return Allowed(
         f"a number {span}",
-        lambda v: (_is_float(v) or is_integer(v)) and least <= v <= most and v < math.inf,
+        lambda v: (_is_float(v) or is_integer(v)) and least <= v <= most and _fits_a_double(v),
     )
 
 
@@ -83,7 +87,10 @@ _GROWTH_RULES: Rules = {
     "max_leaf_nodes": (_NONE, _integer(2)),
     "min_impurity_decrease": (_number(0),),
     "ccp_alpha": (_number(0),),
-    "monotonic_cst": (_NONE, Allowed("a list of -1, 0 and 1", lambda v: np.ndim(v) == 1)),
+    "monotonic_cst": (
+        _NONE,
+        Allowed("a list of -1, 0 and 1", lambda v: np.array(v, object).ndim == 1),
+    ),
 }
 GROWTH_PARAMETERS = ("criterion", *_GROWTH_RULES)
 
@@ -99,7 +106,7 @@ _ENSEMBLE_RULES: Rules = {
     "max_samples": (
         _NONE,
         _integer(1),
-        Allowed("a positive fraction", lambda v: _is_float(v) and 0 < v < math.inf),
+        Allowed("a positive fraction", lambda v: _is_float(v) and 0 < v <= _LARGEST_COUNT),
     ),
     "oob_score": (
         _FLAG,
@@ -115,7 +122,12 @@ _ENSEMBLE_RULES: Rules = {
     "voting": (_one_of("soft", "hard"),),
     "keep_targets": (_FLAG,),
     "warm_start": (_FLAG,),
-    "n_jobs": (_NONE, Allowed("a non-zero integer", lambda v: is_integer(v) and v != 0)),
+    "n_jobs": (
+        _NONE,
+        Allowed(
+            "a non-zero count of threads", lambda v: is_integer(v) and 0 < abs(v) <= _LARGEST_COUNT
+        ),
+    ),
     "verbose": (_NONE, _FLAG, _integer(0)),
     "random_state": _SEED,
 }
@@ -217,7 +229,7 @@ def monotonic_directions(
     """`monotonic_cst` as a list, checked against the columns and the targets."""
     if monotonic_cst is None:
         return None
-    directions = np.asarray(monotonic_cst).tolist()
+    directions = np.array(monotonic_cst, object).tolist()
     if len(directions) != len(level_counts):
         raise ValueError(
             f"monotonic_cst has {len(directions)} entries for {len(level_counts)} columns"

@@ -77,7 +77,8 @@ def _block_length(scheme: str, targets: Targets) -> float:
         if targets.classes is not None:
             series = (series == np.bincount(series).argmax()).astype(np.float64)
         lengths = bagrs.optimal_block_length(series)
-        longest = max(longest, lengths.stationary if scheme == "stationary" else lengths.circular)
+        length = lengths.stationary if scheme == "stationary" else lengths.circular
+        longest = max(longest, float(length))
     return float(min(longest if scheme == "stationary" else round(longest), len(targets.values)))
 
 

@@ -13,14 +13,14 @@ from bagrs._estimators.arrays import Array, Floats
 from bagrs._estimators.targets import Targets, as_labels, as_predictions, as_probabilities
 
 
-class _ReplayedNumbers(RegressorMixin, BaseEstimator):
-    """A scorer wants a model to ask. This one takes its own predictions as X."""
+class _Regressor(RegressorMixin, BaseEstimator):
+    """A scorer wants a model to ask. This one, like the next, takes its own predictions as X."""
 
     def predict(self, values: Floats) -> Array:
         return as_predictions(values, None)
 
 
-class _ReplayedClasses(ClassifierMixin, BaseEstimator):
+class _Classifier(ClassifierMixin, BaseEstimator):
     def __init__(self, classes: list[Array]) -> None:
         self.classes = classes
         self.classes_ = classes[0] if len(classes) == 1 else classes
@@ -57,7 +57,7 @@ def score_values(scoring: Any, values: Floats, targets: Targets, weights: Floats
     truth = as_labels(*targets)
     weighting = {} if weights is None else {"sample_weight": weights}
     if is_scorer(scoring):
-        model = _ReplayedNumbers() if targets.classes is None else _ReplayedClasses(targets.classes)
+        model = _Regressor() if targets.classes is None else _Classifier(targets.classes)
         with config_context(enable_metadata_routing=False):
             return float(get_scorer(scoring)(model, values, truth, **weighting))
     if not callable(scoring):

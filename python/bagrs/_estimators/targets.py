@@ -45,6 +45,14 @@ def as_array(values: Any, name: str) -> Array:
     return array
 
 
+def as_floats(values: Any, name: str) -> Floats:
+    """A C-ordered copy in doubles."""
+    try:
+        return np.array(values, np.float64, order="C")
+    except (OverflowError, TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from error
+
+
 def read_targets(y: Any, n_rows: int, classify: bool) -> Targets:
     """Check and encode y. The result shares no memory with it."""
     if y is None:
@@ -123,10 +131,7 @@ def _check_finite(values: Array, name: str) -> None:
 def _as_numbers(table: Array) -> Floats:
     if table.dtype.kind in "mM":
         raise ValueError(f"y must hold numbers; convert its {table.dtype} values to a unit of time")
-    try:
-        numbers = np.array(table, np.float64, order="C")
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"y must hold numbers for a regressor: {error}") from error
+    numbers = as_floats(table, "y of a regressor")
     _check_finite(numbers, "y")
     return numbers
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from bagrs._estimators.arrays import Array, Floats
-from bagrs._estimators.targets import Targets, as_array
+from bagrs._estimators.targets import Targets, as_array, as_floats
 
 
 def read_sample_weight(sample_weight: Any, n_rows: int) -> Floats | None:
     """Checked weights in memory of their own, or None if all rows weigh the same."""
     if sample_weight is None:
         return None
-    weights = np.array(as_array(sample_weight, "sample_weight"), np.float64)
+    weights = as_floats(as_array(sample_weight, "sample_weight"), "sample_weight")
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
@@ -32,7 +32,11 @@ def _checked(weights: Floats, name: str) -> Floats | None:
         )
     if most == 0:
         raise ValueError(f"{name} makes every weight zero; at least one must be positive")
-    return None if least == most else weights
+    if least == most:
+        return None
+    if most > np.finfo(np.float64).max / len(weights):
+        raise ValueError(f"{name} reaches {most}, too large to add up; scale it down")
+    return weights
 
 
 def with_class_weight(
@@ -75,4 +79,4 @@ def _stated_factors(stated: Mapping[Any, float], labels: Array) -> Floats:
     # A fold may lack a class, so a stranger is a slip only when some class has no weight.
     if strangers and any(label not in stated for label in known):
         raise ValueError(f"class_weight names {strangers[0]!r}, which is not among {known}")
-    return np.array([stated.get(label, 1.0) for label in known], np.float64)
+    return as_floats([stated.get(label, 1.0) for label in known], "class_weight")
