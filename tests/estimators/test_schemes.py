@@ -95,7 +95,8 @@ def test_coin_flips_score_as_chance_and_as_a_recount(rng, parameters):
     scored = out.any(axis=0)
     recount = (shares * out[:, :, None]).sum(axis=0)[scored] / out.sum(axis=0)[scored, None]
     np.testing.assert_allclose(model.oob_decision_function_[scored], recount)
-    assert abs(model.oob_.error - 0.5) < 4 * np.sqrt(0.25 / n)
+    # Neighbours predict each other and so err in pairs: there are about n / 2 independent trials.
+    assert abs(model.oob_.error - 0.5) < 4 * np.sqrt(0.25 / (n / 2))
 
 
 def test_strata_keep_their_sizes_and_balanced_bags_match_the_rarest(X, y):
