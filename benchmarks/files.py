@@ -1,7 +1,8 @@
 """The size and the loading time of a saved random forest, beside YDF's and scikit-learn's pickle.
 
 All grow full trees with the same columns per split. bagrs leaves out its out-of-bag accounts, which
-the others do not store. Files are read from the system's cache.
+the others do not store. YDF takes its smallest form: compressed, and for serving only. Files are
+read from the system's cache.
 """
 
 import math
@@ -45,7 +46,9 @@ def save_all(paths, X, y, classify, trees, threads):
         compute_oob_performances=False,
         num_threads=threads,
     )
-    learner.train(X.assign(target=y)).save(str(paths["YDF"]))
+    peer = learner.train(X.assign(target=y))
+    peer.set_node_format(ydf.NodeFormat.BLOB_SEQUENCE_GZIP)
+    peer.save(str(paths["YDF"]), pure_serving=True)
 
 
 def size_of(path):
