@@ -67,7 +67,7 @@ def test_a_sample_of_every_row_gives_the_local_model_whatever_the_columns(client
         {
             "sorted": np.repeat(["c", "a", "b"], n // 3),
             "late": [None] * 400 + ["x", "y"] * 100,
-            "rare": [f"v{row % 100}" if row < 550 else f"w{row}" for row in range(n)],
+            "rare": [f"v{row % 55}" if row < 545 else f"w{row}" for row in range(n)],
             "typed": pd.Categorical(rng.choice(["p", "q"], n), ["unused", "q", "p"]),
             "code": np.arange(n) // 100,
             "day": pd.Timestamp("2020") + pd.to_timedelta(np.arange(n), "D"),
@@ -80,6 +80,7 @@ def test_a_sample_of_every_row_gives_the_local_model_whatever_the_columns(client
     table, target = dd.from_pandas(frame, npartitions=6), dd.from_pandas(labels, npartitions=6)
     model = bagrs.dask.fit(clone(local), table, target, client=client)
     assert model._schema.to_state() == local._schema.to_state()
+    assert model._schema.level_counts[2] == 51  # 50 reach ten rows only over all partitions
     assert model.classes_.tolist() == ["a", "b", "c", "noise"]
     assert_same_model(model, local, frame)
 

@@ -45,7 +45,7 @@ def test_past_a_limit_is_refused_before_anything_is_copied(work, limit):
 
 def test_too_many_levels_are_refused_by_name(monkeypatch):
     assert column.MAX_LEVELS == COLUMNS
-    monkeypatch.setattr(column, "MAX_LEVELS", 9)  # the real limit takes 84 million rows to reach
+    monkeypatch.setattr(column, "MAX_LEVELS", 9)  # the real limit takes too many rows to reach
     with pytest.raises(ValueError, match="column 1 of X: it has 10 levels; the limit is 9"):
         Forest(categorical_features=[1]).fit(X, y)
 
@@ -61,7 +61,7 @@ def test_more_than_sixteen_bits_of_columns_levels_or_classes_are_taken():
     wide = sparse.csr_array((y, (np.arange(10), np.full(10, size - 1))), shape=(10, size))
     assert bagrs.DecisionTreeClassifier().fit(wide, y).tree_.feature[0] == size - 1
 
-    levels = np.repeat(np.arange(size), 5)[:, None]
+    levels = np.repeat(np.arange(size), column.MIN_ROWS)[:, None]
     tree = bagrs.DecisionTreeClassifier(categorical_features=[0]).fit(levels, levels[:, 0] % 2)
     assert tree.predict([[size - 2], [size - 1]]).tolist() == [0, 1]
 
