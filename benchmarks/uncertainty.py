@@ -12,14 +12,13 @@ from functools import partial
 from multiprocessing import get_context
 from typing import Any
 
+import bagrs
 import numpy as np
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 from timing import RaceTable, Table, duration, load_table, parser, race, selected
-
-import bagrs
 
 QUANTILES = [0.05, 0.5, 0.95]
 
@@ -47,11 +46,17 @@ def intervals(options: argparse.Namespace) -> None:
 
 
 def sets(options: argparse.Namespace) -> None:
-    table = Table("90% sets", "Table", "Leaf size", "by_class", "Covered, per class", "Classes per set")
+    table = Table(
+        "90% sets", "Table", "Leaf size", "by_class", "Covered, per class", "Classes per set"
+    )
     for name, X, X_test, y, y_test in splits(["adult", "bank_marketing"], options):
         model = bagrs.RandomForestClassifier(random_state=0, n_jobs=options.threads)
         for leaf, by_class in ((1, True), (1, False), (10, True)):
-            held = model.set_params(min_samples_leaf=leaf).fit(X, y).predict_set(X_test, by_class=by_class)
+            held = (
+                model.set_params(min_samples_leaf=leaf)
+                .fit(X, y)
+                .predict_set(X_test, by_class=by_class)
+            )
             shares = [
                 f"{label}: {held[y_test == label, place].mean():.1%}"
                 for place, label in enumerate(model.classes_)

@@ -1,14 +1,13 @@
 import math
 import pickle
 
+import bagrs
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
-
-import bagrs
 
 
 def fanning(n, seed):
@@ -39,17 +38,17 @@ def direct_intervals(model, X, y, queries, coverage, weights):
     spreads = np.array([each.std(ddof=1) if len(each) > 1 else 0 for each in heard])
 
     def scale(spread, share):
-        return share + (1 - share) * spread / (weights @ spreads)
+        relative = spread / (weights @ spreads)
+        return share + (1 - share) * np.where(relative > 1, relative**0.7, relative)
 
-    def quantile(share, level):
-        scores = misses / scale(spreads, share)
-        return scores[(scores[:, None] >= scores) @ weights >= level - 1e-12].min()
+    def loss(share):
+        scales = scale(spreads, share)
+        return np.log(weights @ (misses / scales)) + weights @ np.log(scales)
 
-    def width(share):
-        return sum(quantile(share, level) for level in (0.8, 0.85, 0.9, 0.95))
-
-    share = min([1, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05], key=width)
-    bound = quantile(share, coverage * (1 + weights @ weights))
+    share = min([1, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05], key=loss)
+    scores = misses / scale(spreads, share)
+    goal = coverage * (1 + weights @ weights) - 1e-9
+    bound = min(score for score in scores if weights[scores <= score].sum() >= goal)
     half = bound * scale(answers(queries).std(axis=0, ddof=1), share)
     return model.predict(queries)[:, None] + np.outer(half, [-1, 1])
 

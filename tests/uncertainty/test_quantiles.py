@@ -2,13 +2,12 @@ import pickle
 from collections import defaultdict
 from fractions import Fraction
 
+import bagrs
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-
-import bagrs
 
 LEVELS = ["0.5", "0", "0.1", "0.25", "0.9", "1"]
 QUANTILES = [float(level) for level in LEVELS]

@@ -1,11 +1,10 @@
 import math
 
+import bagrs
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.naive_bayes import GaussianNB
-
-import bagrs
 
 
 def lopsided(n, seed, gap=1.2):

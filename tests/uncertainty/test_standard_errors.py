@@ -1,14 +1,13 @@
 import pickle
 import re
 
+import bagrs
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import truncnorm
 from sklearn.linear_model import LinearRegression
-
-import bagrs
 
 
 def sample(n, seed):

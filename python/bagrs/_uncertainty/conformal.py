@@ -12,8 +12,8 @@ Array = NDArray[Any]
 # a row on which the members happen to agree would get an interval of no width.
 _CONSTANT_SHARES = (1.0, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05)
 
-# The share is chosen at these coverages whichever is asked for, so that intervals are nested.
-_USUAL_COVERAGES = (0.8, 0.85, 0.9, 0.95)
+# Damps spreads above the typical one, or a few vast intervals undo the saving on prices.
+_SPREAD_POWER = 0.7
 
 # Keeps rounding from deciding whether 9 of 10 rows reach a coverage of 0.9.
 _ROUNDING = 1e-12
@@ -55,24 +55,24 @@ class Scores:
 
 
 class Intervals:
-    """Widths that mix a constant with the members' spread, in the way that is narrowest."""
+    """Widths that mix a constant with the members' spread, in the way that fits the misses best."""
 
     def __init__(self, misses: Array, spread: Array, rows: Rows) -> None:
         spread = _debiased(spread, rows.members)
         self._typical_spread = float(np.average(spread, weights=rows.weights))
 
-        def typical_width(share: float) -> float:
+        def laplace_loss(share: float) -> float:
             scale = self._scale(spread, share)
-            bounds = np.quantile(
-                misses / scale, _USUAL_COVERAGES, weights=rows.weights, method="inverted_cdf"
-            )
-            return float(bounds.mean())  # the scales average one
+            typical_miss = np.average(misses / scale, weights=rows.weights)
+            return float(np.log(typical_miss) + np.average(np.log(scale), weights=rows.weights))
 
-        self._share = min(_CONSTANT_SHARES, key=typical_width)
+        self._share = min(_CONSTANT_SHARES, key=laplace_loss) if misses.any() else 1.0
         self._scores = Scores(misses / self._scale(spread, self._share), rows)
 
     def _scale(self, spread: Array, share: float) -> Array:
-        return share + (1 - share) * spread / (self._typical_spread or np.inf)
+        relative = spread / (self._typical_spread or np.inf)
+        damped: Array = np.minimum(relative, relative**_SPREAD_POWER)
+        return share + (1 - share) * damped
 
     def half_widths(self, spread: Array, members: int, coverage: float) -> Array:
         bound = self._scores.bound(coverage)

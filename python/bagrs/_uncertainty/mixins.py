@@ -99,9 +99,6 @@ class ClassifierUncertainty(_Uncertainty):
         sets = [output.holds(shares, coverage, by_class) for output, shares in pairs]
         return sets[0] if len(sets) == 1 else sets
 
-    def _keep_targets(self, matrix: "_Matrix", y: Array) -> None:
-        raise ValueError("keep_targets=True serves predict_quantiles, which only regressors have")
-
 
 class RegressorUncertainty(_Uncertainty):
     _leaf_targets: dict[str, Array]  # the arrays that `leaf_quantiles` takes

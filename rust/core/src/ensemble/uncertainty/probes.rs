@@ -24,14 +24,15 @@ enum Cell {
 }
 
 impl Cell {
-    fn value(&self) -> f64 {
+    fn value(&self, stream: &mut Stream) -> f64 {
         match *self {
             Self::Missing => f64::NAN,
-            Self::Among(ref levels) => f64::from(levels[0]),
-            Self::Between(low, high) => {
-                let inside = [low.midpoint(high), high, low.next_up(), 0.0];
-                inside.into_iter().find(|&x| x.is_finite() && x > low).unwrap_or(0.0)
+            Self::Among(ref levels) => {
+                f64::from(levels[stream.below(levels.len() as u32) as usize])
             }
+            // An open end is taken to its extreme: at the closed one, trees would disagree.
+            Self::Between(low, high) if low.is_infinite() && high.is_infinite() => 0.0,
+            Self::Between(low, high) => low.midpoint(high).max(low.next_up()).min(f64::MAX),
         }
     }
 
@@ -100,7 +101,7 @@ impl Probes {
         let mut probes = Self { values: Vec::new(), indices: Vec::new(), starts: vec![0], columns };
         for cells in boxes {
             probes.indices.extend(cells.keys().map(|&column| column as u32));
-            probes.values.extend(cells.values().map(Cell::value));
+            probes.values.extend(cells.values().map(|cell| cell.value(&mut stream)));
             probes.starts.push(probes.values.len() as u64);
         }
         Ok(probes)

@@ -10,7 +10,7 @@ use crate::table::Matrix;
 use crate::{Error, Result, ensure, memory};
 
 /// Sorting this many entries costs about as much as bisecting one leaf for one quantile.
-const ENTRIES_PER_BISECTION: usize = 12;
+const ENTRIES_PER_BISECTION: usize = 6;
 
 /// Rows between checks for Ctrl-C.
 const ROWS_PER_CHECK: usize = 16;
