@@ -170,7 +170,7 @@ def memory(options: argparse.Namespace) -> None:
         ("predict_interval", {}),
         ("predict_quantiles", {"keep_targets": True}),
         ("predict_quantiles", {"keep_targets": True, "max_depth": 3}),
-        ("predict_standard_error", {"n_estimators": 3000, "max_depth": 4, "oob_score": False}),
+        ("predict_standard_error", {"n_estimators": 5700, "max_depth": 4, "oob_score": False}),
     ):
         # A child of this process would inherit its peak.
         with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
