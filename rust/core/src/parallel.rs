@@ -72,6 +72,18 @@ impl<'a> Workers<'a> {
         if self.cancelled.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
+    /// Sorts on this thread, in pieces small enough for a cancellation to be heard soon.
+    pub fn sort<T: Ord>(&self, items: &mut [T]) -> Result<()> {
+        if items.len() <= 1 << 21 {
+            items.sort_unstable();
+            return Ok(());
+        }
+        let (low, _, high) = items.select_nth_unstable(items.len() / 2);
+        [low, high]
+            .into_iter()
+            .try_for_each(|half| self.checkpoint().and_then(|()| self.sort(half)))
+    }
+
     /// Runs `work` on every task and returns the results in the order of the tasks.
     ///
     /// `steps` is a rough cost of the whole job in nanoseconds: small jobs run inline. Each

@@ -16,6 +16,24 @@ pub fn level() -> Result<Level> {
     CHOSEN.clone()
 }
 
+/// Evaluates an expression with the token of AVX2 if `level` has it, and else of the baseline.
+///
+/// For the grower, which is large and whose vectors are 256 bits wide: compiling it for the other
+/// levels too would double the build for nothing.
+macro_rules! avx2_or_baseline {
+    ($level:expr, $simd:ident => $body:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        match ($level.as_avx2(), $level.as_sse2()) {
+            (Some($simd), _) => $simd.vectorize(#[inline(always)] || $body),
+            (_, Some($simd)) => $body,
+            _ => unreachable!("every x86-64 processor has SSE2"),
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        fearless_simd::dispatch!($level, $simd => $body)
+    }};
+}
+pub(crate) use avx2_or_baseline;
+
 fn capped(cap: &str) -> Result<Level> {
     let best = Level::new();
     match cap {

@@ -10,7 +10,7 @@ use crate::resample::Bags;
 use crate::split::tally::{
     Absolute, Bernoulli, Classes, Logarithmic, Numbers, Poisson, Squared, Tally,
 };
-use crate::split::{Criterion, Splitter};
+use crate::split::{Criterion, FixedBins, Splitter};
 use crate::table::{Outputs, Table, Targets};
 use crate::tree::{Grower, GrowthOptions, Tree};
 use crate::{Result, ensure, simd};
@@ -45,9 +45,6 @@ impl Training<'_> {
             Criterion::Entropy if is_binary => {
                 with!(Numbers::<Bernoulli, true>::new(targets, LOG2_E))
             }
-            Criterion::Entropy if is_single => {
-                with!(Classes::<Logarithmic, true>::new(targets, LOG2_E))
-            }
             Criterion::Entropy => with!(Classes::<Logarithmic, false>::new(targets, LOG2_E)),
             Criterion::SquaredError if is_single => {
                 with!(Numbers::<Squared, true>::new(targets, 1.0))
@@ -68,11 +65,12 @@ impl Training<'_> {
     ) -> Result<Vec<Arc<Tree>>> {
         let Self { table, targets, bags, options } = *self;
         let level = simd::level()?;
+        let bins = FixedBins::if_useful(table, &options.split)?;
         let new_grower = || {
             Grower::new(
                 targets,
                 options,
-                Splitter::new(table, &options.split, new_tally(), level, workers),
+                Splitter::new(table, bins.as_ref(), &options.split, new_tally(), level, workers),
             )
         };
         let steps = (members.len().saturating_mul(table.rows())).saturating_mul(100);

@@ -90,9 +90,10 @@ impl Bags {
             }
             None => sampler.draw(&mut stream, |row| counts[row as usize] += 1),
         }
-        if let Some(factors) = self.factors(counts)? {
-            let scale = |(&count, factor)| (f64::from(count) * factor + stream.uniform()) as u32;
-            let rounded = memory::collect(counts.iter().zip(relative_to_mean(factors)).map(scale))?;
+        if !self.keeps_weights_real()
+            && let Some(factors) = self.factors(counts)?
+        {
+            let rounded = round_in(counts, &relative_to_mean(factors), &mut stream)?;
             // Only light rows were drawn and all rounded to nothing: keep them as drawn.
             if rounded.iter().any(|&count| count > 0) {
                 *counts = rounded;
@@ -114,15 +115,28 @@ impl Bags {
         weights.extend(counts.iter().map(|&count| f64::from(count)));
         let factors = match &self.sampler {
             None => self.factors(counts)?,
-            Some(sampler) if *sampler.scheme() == Scheme::Bayesian => {
-                let mut stream = Stream::new(self.plan.seed, member as u64, Purpose::Resample);
-                weights.iter_mut().filter(|w| **w > 0.0).for_each(|w| *w = stream.exponential());
+            Some(sampler) if self.keeps_weights_real() => {
+                if *sampler.scheme() == Scheme::Bayesian {
+                    let mut stream = Stream::new(self.plan.seed, member as u64, Purpose::Resample);
+                    weights
+                        .iter_mut()
+                        .filter(|w| **w > 0.0)
+                        .for_each(|w| *w = stream.exponential());
+                }
                 self.factors(counts)?.map(relative_to_mean)
             }
             Some(_) => None,
         };
         weights.iter_mut().zip(factors.unwrap_or_default()).for_each(|(w, factor)| *w *= factor);
         Ok(())
+    }
+
+    /// Bayesian weights are real already. In a cluster, a row rounded to nothing would count as out
+    /// of bag while its group is in.
+    fn keeps_weights_real(&self) -> bool {
+        self.sampler
+            .as_ref()
+            .is_some_and(|s| matches!(s.scheme(), Scheme::Bayesian | Scheme::Cluster(_)))
     }
 
     /// The columns that the member may split on.
@@ -175,6 +189,28 @@ fn active_rows(weights: &[f64], rows: usize) -> Result<Option<Vec<u32>>> {
     active.retain(|&row| weights[row as usize] > 0.0);
     ensure!(!active.is_empty(), "all weights are zero: at least one must be positive");
     Ok((active.len() < rows).then_some(active))
+}
+
+/// Whole counts whose expectations are `counts` times `weights`.
+///
+/// Drawn by weight, a row would be present with chance 1 - exp(-weight). Light rows are thinned to
+/// keep those odds against the typical row, which cannot be present more often than it is drawn.
+fn round_in(counts: &[u32], weights: &[f64], stream: &mut Stream) -> Result<Vec<u32>> {
+    let typical = weights.iter().map(|w| w * w).sum::<f64>() / weights.iter().sum::<f64>();
+    let typical_presence = libm::expm1(-typical);
+    // Class weights repeat, so the last two answers serve most rows.
+    let mut recent = [(f64::NAN, 0.0); 2];
+    memory::collect(counts.iter().zip(weights).map(|(&count, &weight)| {
+        if count == 0 {
+            return 0;
+        }
+        if recent.iter().all(|known| known.0 != weight) {
+            recent = [(weight, (libm::expm1(-weight) / typical_presence).min(1.0)), recent[0]];
+        }
+        let kept = recent[usize::from(recent[0].0 != weight)].1;
+        let (thinning, rounding) = (stream.uniform(), stream.uniform());
+        if thinning < kept { (f64::from(count) * weight / kept + rounding) as u32 } else { 0 }
+    }))
 }
 
 /// Divides by the mean positive weight; equal weights come out as exactly one.

@@ -3,6 +3,7 @@
 //! Both only shrink on the way down a tree, so they live on stacks that are cut back when growth
 //! returns to an earlier node.
 
+use super::search::Carried;
 use crate::resample::scramble;
 use crate::table::{Key, Sample, Table};
 use crate::{Result, memory};
@@ -44,7 +45,22 @@ pub struct Inherited {
     changes: usize,
     /// The rows of the node for which all lists were last made.
     listed_rows: usize,
+    pub(super) carried: Carried,
 }
+
+impl Inherited {
+    /// The same, for use by many nodes in any order.
+    pub fn shareable(self) -> Self {
+        Self { carried: Carried::default(), ..self }
+    }
+
+    pub(super) fn live_columns(&self) -> usize {
+        self.live.1 - self.live.0
+    }
+}
+
+/// A list shorter than this is not worth shortening.
+const SHORT_LIST: usize = 8;
 
 /// The span of a column's list on the stack of keys, if it has left the table's own.
 type ListSpan = Option<(usize, usize)>;
@@ -60,11 +76,9 @@ pub struct Columns {
     lists: Vec<ListSpan>,
     keys: Vec<Key>,
     changes: Vec<(u32, ListSpan)>,
-    /// By row: `first_ticket` plus its slot if it is in the node; older tickets are lower.
-    tickets: Vec<u32>,
-    first_ticket: u32,
-    next_ticket: u32,
-    has_tickets: bool,
+    /// By row: its slot while the node is searched, and otherwise more than any slot.
+    slots: Vec<u32>,
+    has_slots: bool,
     counts: Vec<u32>,
 }
 
@@ -96,7 +110,7 @@ impl Columns {
         }
         self.swaps.clear();
         self.constants.clear();
-        (self.state, self.has_tickets) = (state, false);
+        self.state = state;
     }
 
     /// The next column in the node's random order, and its place in that order.
@@ -146,59 +160,94 @@ impl Columns {
         Some(self.lists[column as usize].map_or(whole.len(), |(start, end)| end - start))
     }
 
-    /// The node's part of a column's list, owned by slots. Descendants inherit it if it is much
-    /// shorter, which keeps the stack within a few times the table's lists.
+    #[inline(always)]
+    pub fn give_slots(&mut self, table: &Table, samples: &[Sample]) -> Result<()> {
+        if !self.has_slots {
+            memory::resize(&mut self.slots, table.rows(), u32::MAX)?;
+            let slots = &mut self.slots[..];
+            samples.iter().zip(0..).for_each(|(sample, slot)| slots[sample.row as usize] = slot);
+            self.has_slots = true;
+        }
+        Ok(())
+    }
+
+    /// Once slots are given: the slot of a row, or the empty slot for one outside the node.
+    #[inline(always)]
+    pub fn slot_of<'a>(&'a self, samples: &[Sample]) -> impl Fn(u32) -> u32 + use<'a> {
+        let (slots, empty) = (&self.slots[..], samples.len() as u32);
+        move |row: u32| slots[row as usize].min(empty)
+    }
+
+    /// The list that the node inherits for a column, and [`Self::slot_of`].
+    #[inline(always)]
+    pub fn inherited_list<'a>(
+        &'a mut self,
+        table: &'a Table,
+        column: u32,
+        samples: &[Sample],
+    ) -> Result<(&'a [Key], impl Fn(u32) -> u32)> {
+        self.give_slots(table, samples)?;
+        let list = match self.lists[column as usize] {
+            Some((start, end)) => &self.keys[start..end],
+            None => table.column(column).list.as_deref().unwrap_or_default(),
+        };
+        Ok((list, self.slot_of(samples)))
+    }
+
+    /// The node's own part of a column's list, owned by slots.
     #[inline]
-    pub fn list<'a>(
+    pub fn own_list<'a>(
         &mut self,
         table: &Table,
         column: u32,
         samples: &[Sample],
         out: &'a mut Vec<Key>,
     ) -> Result<&'a mut [Key]> {
-        if !self.has_tickets {
-            self.issue_tickets(table, samples)?;
-        }
-        let inherited = match self.lists[column as usize] {
-            Some((start, end)) => &self.keys[start..end],
-            None => table.column(column).list.as_deref().unwrap_or_default(),
-        };
-        let out = memory::scratch(out, inherited.len())?;
-        let mut kept = 0;
-        for key in inherited {
-            let slot = self.tickets[key.owner() as usize].wrapping_sub(self.first_ticket);
-            out[kept] = key.with_owner(slot);
-            kept += usize::from((slot as usize) < samples.len());
-        }
-        if 4 * kept < 3 * out.len() && kept > 0 {
-            let start = self.state.keys;
-            let stacked = &mut memory::scratch(&mut self.keys, start + kept)?[start..];
-            for (stacked, key) in stacked.iter_mut().zip(&*out) {
-                *stacked = key.with_owner(samples[key.owner() as usize].row);
-            }
-            self.replace_list(column, start, start + kept);
+        let (list, slot_of) = self.inherited_list(table, column, samples)?;
+        let (out, mut kept) = (memory::scratch(out, list.len())?, 0);
+        for key in list {
+            out[kept] = key.with_owner(slot_of(key.owner()));
+            kept += usize::from((out[kept].owner() as usize) < samples.len());
         }
         Ok(&mut out[..kept])
+    }
+
+    /// Passes on just the node's `listed` rows of a column, if that halves its list. Halving
+    /// also keeps the stack shorter than the table's own lists.
+    #[inline(always)]
+    pub fn shorten_list(&mut self, table: &Table, column: u32, listed: usize) -> Result<()> {
+        if self.list_len(table, column).is_none_or(|len| len < (2 * listed).max(SHORT_LIST)) {
+            return Ok(());
+        }
+        let start = self.state.keys;
+        let (older, newer) =
+            memory::scratch(&mut self.keys, start + listed + 1)?.split_at_mut(start);
+        let list = match self.lists[column as usize] {
+            Some((start, end)) => &older[start..end],
+            None => table.column(column).list.as_deref().unwrap_or_default(),
+        };
+        let (slots, mut kept) = (&self.slots[..], 0);
+        for &key in list {
+            newer[kept] = key;
+            kept += usize::from(slots[key.owner() as usize] != u32::MAX);
+        }
+        self.replace_list(column, start, start + listed);
+        Ok(())
+    }
+
+    /// Forgets the slots of a node's rows.
+    #[inline(always)]
+    pub fn release(&mut self, samples: &[Sample]) {
+        if std::mem::take(&mut self.has_slots) {
+            let slots = &mut self.slots[..];
+            samples.iter().for_each(|sample| slots[sample.row as usize] = u32::MAX);
+        }
     }
 
     #[inline(always)]
     fn replace_list(&mut self, column: u32, start: usize, end: usize) {
         self.changes.push((column, self.lists[column as usize].replace((start, end))));
         self.state.keys = end;
-    }
-
-    fn issue_tickets(&mut self, table: &Table, samples: &[Sample]) -> Result<()> {
-        if self.tickets.is_empty() || self.next_ticket.checked_add(samples.len() as u32).is_none() {
-            self.tickets = memory::filled(table.rows(), 0)?;
-            self.next_ticket = 1;
-        }
-        self.first_ticket = self.next_ticket;
-        self.next_ticket += samples.len() as u32;
-        for (sample, ticket) in samples.iter().zip(self.first_ticket..self.next_ticket) {
-            self.tickets[sample.row as usize] = ticket;
-        }
-        self.has_tickets = true;
-        Ok(())
     }
 
     /// In a sparse table, a small node would draw thousands of columns to find `wanted` that vary.

@@ -7,7 +7,7 @@ use super::tally::Verdict;
 pub struct Limits {
     pub leaf_rows: usize,
     pub leaf_weight: f64,
-    /// The range of the children's values, under monotonic constraints.
+    /// The range that a split on a monotonic column must keep its children in. Others are clipped.
     pub bounds: [f64; 2],
 }
 
@@ -85,13 +85,9 @@ impl Contest {
                     && precedence(&pass, &left) < precedence(&best.pass, &best.left)
         });
         let ([low, high], [a, b]) = (self.limits.bounds, left.values);
-        if !leads
-            || a < low
-            || b < low
-            || a > high
-            || b > high
-            || (b - a) * f64::from(pass.direction) < 0.0
-        {
+        let is_ordered =
+            || (b - a) * f64::from(pass.direction) >= 0.0 && a.min(b) >= low && a.max(b) <= high;
+        if !leads || pass.direction != 0 && !is_ordered() {
             return false;
         }
         self.best = Some(Candidate { pass, last_left, left });

@@ -17,5 +17,6 @@ pub use columns::{Inherited, NodeKey};
 pub use contest::Limits;
 pub use criterion::Criterion;
 pub use partition::{Rule, Split};
+pub use search::FixedBins;
 pub use splitter::{SplitOptions, Splitter};
 pub use summary::summarise;

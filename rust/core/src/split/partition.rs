@@ -2,9 +2,12 @@
 
 use std::hint::select_unpredictable;
 
+use fearless_simd::prelude::*;
+use fearless_simd::u32x8;
+
 use super::contest::Candidate;
 use super::search::RandomCut;
-use crate::table::{Column, MISSING, Sample};
+use crate::table::{Column, LANES, Lanes, MISSING, Sample};
 
 /// Which present values go right.
 #[derive(Debug, Clone, PartialEq)]
@@ -46,14 +49,17 @@ pub struct Divider {
 
 impl Divider {
     /// Writes the left rows and then the right rows to `children`, each in their order.
-    #[inline]
-    pub fn divide(
+    #[inline(always)]
+    pub fn divide<S: Simd>(
         &mut self,
+        simd: S,
         winner: &Winner,
-        ranks: impl Iterator<Item = u32> + Clone,
+        block: &[Lanes],
+        lane: usize,
         samples: &[Sample],
         children: &mut [Sample],
     ) -> Split {
+        let ranks = block.iter().map(|row| row.0[lane % LANES]);
         let Candidate { pass, last_left, left } = winner.candidate;
         let mirrored = left.mirrored(samples.len() as f64, winner.weight);
         let is_left_lighter = left.weight < mirrored.weight;
@@ -95,22 +101,19 @@ impl Divider {
             };
             // Lowering every rank by one wraps the missing ones to the top.
             let lowered = u32::from(missing_right);
-            let (mut below, mut above, mut saw_missing) = (0, u32::MAX, false);
-            let sides = ranks.map(|rank| {
-                saw_missing |= rank == MISSING;
-                let rank = rank.wrapping_sub(lowered);
-                let is_right = rank > last_left - lowered;
-                below = below.max(select_unpredictable(is_right, 0, rank));
-                above = above.min(select_unpredictable(is_right, rank, u32::MAX));
-                is_right
-            });
+            let sides = ranks.map(|rank| rank.wrapping_sub(lowered) > last_left - lowered);
             distribute(sides, samples, left_rows, children);
+            let [least, below, above] =
+                neighbours(simd, block, last_left).map(|ranks| ranks[lane % LANES]);
             let threshold = match winner.random_cut.and_then(|cut| cut.threshold) {
                 Some((threshold, _)) => threshold,
                 None if only_missing_left => f64::INFINITY,
-                None => winner.column.threshold_between(below + lowered, above + lowered),
+                None => winner.column.threshold_between(below, above),
             };
-            (Rule::Threshold(threshold), if saw_missing { missing_right } else { is_left_lighter })
+            (
+                Rule::Threshold(threshold),
+                if least == MISSING { missing_right } else { is_left_lighter },
+            )
         };
         let gain = left.gain * winner.gain_unit;
         Split { column: pass.column, rule, missing_right, left_rows, gain, values: left.values }
@@ -124,11 +127,25 @@ fn distribute(
     left_rows: usize,
     children: &mut [Sample],
 ) {
-    let (mut left, mut right) = (0, left_rows);
-    for (is_right, sample) in goes_right.zip(samples) {
-        children[select_unpredictable(is_right, right, left)] = *sample;
-        left += usize::from(!is_right);
+    let mut right = left_rows;
+    for (place, (is_right, sample)) in (left_rows..).zip(goes_right.zip(samples)) {
+        children[select_unpredictable(is_right, right, place - right)] = *sample;
         right += usize::from(is_right);
     }
-    debug_assert_eq!(left, left_rows);
+    debug_assert_eq!(right, samples.len());
+}
+
+/// In each lane: the least rank, and the nearest on each side of the cut after `last_left`.
+#[inline(always)]
+fn neighbours<S: Simd>(simd: S, block: &[Lanes], last_left: u32) -> [[u32; LANES]; 3] {
+    let (last_left, first_right) =
+        (u32x8::splat(simd, last_left), u32x8::splat(simd, last_left + 1));
+    let [mut least, mut down, mut up] = [u32x8::splat(simd, u32::MAX); 3];
+    for row in block {
+        // A distance from the wrong side wraps around, and loses.
+        let ranks = u32x8::load_array_ref(simd, &row.0);
+        (least, down, up) =
+            (least.min(ranks), down.min(last_left - ranks), up.min(ranks - first_right));
+    }
+    [least.to_array(), (last_left - down).to_array(), (first_right + up).to_array()]
 }

@@ -1,13 +1,14 @@
 //! One node's search: draw columns, and give each to the quickest search for it.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
 use super::columns::{Columns, Inherited, NodeKey};
 use super::contest::{Contest, Limits, Pass};
 use super::partition::{Divider, Split, Winner};
-use super::search::{self, Extent, Lane, RandomCut, Searches};
+use super::search::{self, BinSearch, Extent, FixedBins, Lane, ListSearch, RandomCut, Searches};
 use super::tally::Tally;
 use crate::parallel::Workers;
+use crate::simd::avx2_or_baseline;
 use crate::table::{Column, Key, LANES, Lanes, Sample, Table};
 use crate::{Result, memory};
 
@@ -26,14 +27,23 @@ const PERFECT: f64 = 1.0 - 1e-12;
 /// Cells searched between two looks for Ctrl-C: about a millisecond.
 const CELLS_PER_CHECKPOINT: usize = 1 << 18;
 
+/// A list is searched if it has at most this many entries for each row of the node.
+const LISTED_PER_ROW: usize = 3;
+
 pub struct Splitter<'a, T> {
     table: &'a Table,
     options: &'a SplitOptions,
     workers: &'a Workers<'a>,
+    level: Level,
     tally: T,
     columns: Columns,
     contest: Contest,
     searches: Searches,
+    lists: ListSearch,
+    fixed_bins: Option<&'a FixedBins>,
+    /// The fixed bins, if this node uses them.
+    bins: Option<&'a FixedBins>,
+    bin_search: BinSearch,
     divider: Divider,
     /// The gathered ranks of the node, and the columns in its first `used` lanes.
     block: Vec<Lanes>,
@@ -50,6 +60,7 @@ pub struct Splitter<'a, T> {
 impl<'a, T: Tally> Splitter<'a, T> {
     pub fn new(
         table: &'a Table,
+        fixed_bins: Option<&'a FixedBins>,
         options: &'a SplitOptions,
         tally: T,
         level: Level,
@@ -62,7 +73,12 @@ impl<'a, T: Tally> Splitter<'a, T> {
             tally,
             columns: Columns::default(),
             contest: Contest::default(),
-            searches: Searches::new(level),
+            level,
+            searches: Searches::default(),
+            lists: ListSearch::default(),
+            fixed_bins,
+            bins: None,
+            bin_search: BinSearch::default(),
             divider: Divider::default(),
             block: Vec::new(),
             lanes: [Lane::default(); LANES],
@@ -83,31 +99,60 @@ impl<'a, T: Tally> Splitter<'a, T> {
 
     /// Finds the best split of `samples`, whose targets differ, and divides them into `children`.
     /// `inherited` comes from an ancestor, and every search since must have been below that
-    /// ancestor. It becomes what the children inherit.
+    /// ancestor. Also returns what each child inherits.
     pub fn split(
         &mut self,
         samples: &[Sample],
         children: &mut [Sample],
         key: NodeKey,
         limits: Limits,
-        inherited: &mut Inherited,
-    ) -> Result<Option<Split>> {
-        let loaded = self.tally.load(samples)?;
+        inherited: Inherited,
+    ) -> Result<Option<(Split, [Inherited; 2])>> {
+        let split = avx2_or_baseline!(self.level, simd => self.split_with(simd, samples, children, key, limits, inherited));
+        self.columns.release(samples);
+        split
+    }
+
+    #[inline(always)]
+    fn split_with<S: Simd>(
+        &mut self,
+        simd: S,
+        samples: &[Sample],
+        children: &mut [Sample],
+        key: NodeKey,
+        limits: Limits,
+        inherited: Inherited,
+    ) -> Result<Option<(Split, [Inherited; 2])>> {
+        let loaded = self.tally.load(simd, samples)?;
         self.contest.open(limits, samples.len(), loaded.weight);
         (self.key, self.wanted) = (key, self.options.columns_per_split);
-        self.columns.return_to(*inherited);
+        self.columns.return_to(inherited);
         if self.table.ranks().is_none() {
             self.columns.relist_if_cheaper(self.table, samples, self.wanted)?;
         }
         memory::scratch(&mut self.block, samples.len())?;
         self.used = 0;
+        let cells = samples.len() * inherited.live_columns().min(self.wanted);
+        self.bins =
+            self.fixed_bins.filter(|bins| T::ADDITIVE && bins.pays_for(cells, self.tally.width()));
+        if let Some(bins) = self.bins {
+            self.columns.give_slots(self.table, samples)?;
+            self.bin_search.open(simd, bins, &self.tally, samples, inherited.carried)?;
+        }
         let is_perfect = |contest: &Contest| {
             contest.best.is_some_and(|best| best.left.gain >= PERFECT * loaded.perfect_gain)
         };
-        while !is_perfect(&self.contest) && self.gather_batch(samples)? {
-            self.search_batch(samples.len())?;
+        while !is_perfect(&self.contest) && self.gather_batch(simd, samples)? {
+            self.search_batch(simd, samples.len())?;
         }
-        *inherited = self.columns.finish(is_perfect(&self.contest));
+        if let Some(bins) = self.bins {
+            let (tally, slot_of) = (&mut self.tally, self.columns.slot_of(samples));
+            simd.vectorize(
+                #[inline(always)]
+                || self.bin_search.finish(bins, self.table, tally, slot_of, &mut self.contest),
+            );
+        }
+        let mut heirs = [self.columns.finish(is_perfect(&self.contest)); 2];
 
         let Some(candidate) = self.contest.best else { return Ok(None) };
         let index = candidate.pass.column;
@@ -124,8 +169,24 @@ impl<'a, T: Tally> Splitter<'a, T> {
             weight: loaded.weight,
             gain_unit: loaded.gain_unit,
         };
-        let ranks = self.block[..samples.len()].iter().map(|row| row.0[lane]);
-        Ok(Some(self.divider.divide(&winner, ranks, samples, children)))
+
+        let split = self.divider.divide(
+            simd,
+            &winner,
+            &self.block[..samples.len()],
+            lane,
+            samples,
+            children,
+        );
+        [heirs[0].carried, heirs[1].carried] = match self.bins {
+            Some(bins) => {
+                let (children, slot_of) =
+                    (children.split_at(split.left_rows).into(), self.columns.slot_of(samples));
+                self.bin_search.bequeath(simd, bins, &self.tally, children, slot_of)
+            }
+            None => [inherited.carried.emptied(); 2],
+        };
+        Ok(Some((split, heirs)))
     }
 
     /// Two levels have only one cut, which the searches for numbers find sooner.
@@ -154,7 +215,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
 
     /// Draws until a column needs a lane. Those with a short list are searched on the way.
     #[inline(always)]
-    fn draw_for_lane(&mut self, samples: &[Sample]) -> Result<Option<Lane>> {
+    fn draw_for_lane<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<Option<Lane>> {
         while self.wanted > 0
             && let Some((index, order)) = self.columns.draw(self.key)
         {
@@ -163,46 +224,72 @@ impl<'a, T: Tally> Splitter<'a, T> {
             let pass = Pass { column: index, order, direction, ..Pass::default() };
             let column = self.table.column(index);
             let as_levels = self.searches_levels(column);
-            let is_short = |len: usize| len <= 2 * samples.len() || self.table.ranks().is_none();
-            let is_plain = T::ADDITIVE
-                && !column.has_missing
-                && !as_levels
-                && !(column.is_categorical && self.options.random_thresholds);
-            if !(self.columns.list_len(self.table, index).is_some_and(is_short) && is_plain) {
+            let is_short =
+                |len: usize| len <= LISTED_PER_ROW * samples.len() || self.table.ranks().is_none();
+            let is_plain =
+                || column.is_plain() && !(column.is_categorical && self.options.random_thresholds);
+            let is_binned = self.bins.is_some_and(|bins| bins.covers(index));
+            if !(is_binned
+                || T::ADDITIVE
+                    && self.columns.list_len(self.table, index).is_some_and(is_short)
+                    && is_plain())
+            {
                 return Ok(Some(Lane { pass, as_levels, extent: Extent::default() }));
             }
-            self.search_list(pass, samples)?;
+            simd.vectorize(
+                #[inline(always)]
+                || self.search_list(pass, samples),
+            )?;
         }
         Ok(None)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn search_list(&mut self, pass: Pass, samples: &[Sample]) -> Result<()> {
-        let mut keys = self.columns.list(self.table, pass.column, samples, &mut self.keys)?;
-        let cells = keys.len() + LANES;
-        if keys.is_empty()
-            || keys.len() == samples.len() && keys[0].rank() == keys[keys.len() - 1].rank()
-        {
-            self.note_constant(pass);
-            return self.spend(cells);
-        }
-        let mut cut = None;
-        if self.options.random_thresholds {
-            let column = self.table.column(pass.column);
-            cut = Some(RandomCut::draw_for_list(
-                self.key,
-                pass.column,
-                column,
-                &mut keys,
-                samples.len(),
-            ));
-        }
+        let (table, bins) = (self.table, self.bins.filter(|bins| bins.covers(pass.column)));
         self.contest.pass = pass;
-        self.searches.sweeper.search_list(&mut self.tally, keys, &mut self.contest);
-        if self.contest.best.is_some_and(|best| best.pass.order == pass.order) {
-            self.random_cut = cut;
+        let (listed, varies) = if self.options.random_thresholds {
+            let mut keys = self.columns.own_list(table, pass.column, samples, &mut self.keys)?;
+            let listed = keys.len();
+            let varies =
+                listed > 0 && (listed < samples.len() || keys[0].rank() != keys[listed - 1].rank());
+            if varies {
+                let column = table.column(pass.column);
+                let cut = RandomCut::draw_for_list(
+                    self.key,
+                    pass.column,
+                    column,
+                    &mut keys,
+                    samples.len(),
+                );
+                self.lists.search(&mut self.tally, keys, |slot| slot, &mut self.contest)?;
+                if self.contest.best.is_some_and(|best| best.pass.order == pass.order) {
+                    self.random_cut = Some(cut);
+                }
+            }
+            (listed, varies)
+        } else {
+            let (list, slot_of) = self.columns.inherited_list(table, pass.column, samples)?;
+            let listed = match bins {
+                Some(bins) => {
+                    self.bin_search.begin_column(bins, table, &self.tally, &mut self.contest)?
+                }
+                None => self.lists.search(&mut self.tally, list, &slot_of, &mut self.contest)?,
+            };
+            let mut own = list.iter().filter(|key| (slot_of(key.owner()) as usize) < samples.len());
+            let mut ends_differ = || match table.ranks() {
+                Some(ranks) => ranks.varies(pass.column, samples),
+                None => own.next().map(|key| key.rank()) != own.next_back().map(|key| key.rank()),
+            };
+            (listed, listed > 0 && (listed < samples.len() || ends_differ()))
+        };
+        self.spend(self.columns.list_len(table, pass.column).unwrap_or(0) + LANES)?;
+        if !varies {
+            self.note_constant(pass);
+        } else if bins.is_none() {
+            self.columns.shorten_list(table, pass.column, listed)?;
         }
-        self.spend(cells)
+        Ok(())
     }
 
     /// Fills one lane, and tells whether its ranks differ.
@@ -211,7 +298,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
         if let Some(ranks) = self.table.ranks() {
             return Ok(ranks.gather_lane(column, samples, lane, block));
         }
-        let keys = self.columns.list(self.table, column, samples, &mut self.keys)?;
+        let keys = self.columns.own_list(self.table, column, samples, &mut self.keys)?;
         if !keys.is_empty() {
             block.iter_mut().for_each(|row| row.0[lane] = self.table.column(column).common);
             keys.iter()
@@ -223,13 +310,13 @@ impl<'a, T: Tally> Splitter<'a, T> {
     /// Gathers and measures the next columns; false if there are no more. A lane whose column
     /// proves constant is refilled, so that searches run on full vectors.
     #[inline(always)]
-    fn gather_batch(&mut self, samples: &[Sample]) -> Result<bool> {
+    fn gather_batch<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<bool> {
         let (mut count, mut columns) = (0, [0; LANES]);
         // Any column that varies splits two rows perfectly.
         let most = if samples.len() == 2 { 1 } else { LANES };
         if let Some(ranks) = self.table.ranks().filter(|_| most > 1) {
             while count < most
-                && let Some(lane) = self.draw_for_lane(samples)?
+                && let Some(lane) = self.draw_for_lane(simd, samples)?
             {
                 (self.lanes[count], columns[count]) = (lane, lane.pass.column);
                 count += 1;
@@ -239,7 +326,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
             }
             let block = &mut self.block[..samples.len()];
             ranks.gather(&columns[..count], samples, block);
-            search::measure(self.searches.level, block, &mut self.lanes[..count]);
+            search::measure(simd, block, &mut self.lanes[..count]);
         }
         let mut vacant = ((1_u32 << most) - 1) >> count << count;
         for index in 0..count {
@@ -250,7 +337,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
         }
         let mut is_measured = true;
         while vacant != 0
-            && let Some(lane) = self.draw_for_lane(samples)?
+            && let Some(lane) = self.draw_for_lane(simd, samples)?
         {
             let index = vacant.trailing_zeros() as usize;
             (self.lanes[index], count, is_measured) = (lane, count.max(index + 1), false);
@@ -266,38 +353,38 @@ impl<'a, T: Tally> Splitter<'a, T> {
         }
         self.used = (u32::BITS - (!vacant & ((1 << count) - 1)).leading_zeros()) as usize;
         if !is_measured {
-            search::measure(
-                self.searches.level,
-                &self.block[..samples.len()],
-                &mut self.lanes[..self.used],
-            );
+            search::measure(simd, &self.block[..samples.len()], &mut self.lanes[..self.used]);
         }
         self.spend(samples.len() * count + 64)?;
         Ok(true)
     }
 
     #[inline(always)]
-    fn search_batch(&mut self, rows: usize) -> Result<()> {
+    fn search_batch<S: Simd>(&mut self, simd: S, rows: usize) -> Result<()> {
         if self.used == 0 {
             return Ok(());
-        } else if !self.options.random_thresholds {
-            let (block, lanes) = (&self.block[..rows], &self.lanes[..self.used]);
-            return self.searches.run(&mut self.tally, block, lanes, &mut self.contest);
         }
-        let (mut lanes, mut cuts) = (self.lanes, [None; LANES]);
-        let sides = memory::scratch(&mut self.sides, rows)?;
-        for (lane, cut) in lanes[..self.used].iter_mut().zip(&mut cuts) {
-            if lane.extent.varies() {
-                let column = self.table.column(lane.pass.column);
-                *cut = Some(RandomCut::draw(self.key, lane.pass.column, column, lane.extent));
-                lane.extent = RandomCut::SIDES;
+        let (mut block, mut lanes) = (&self.block[..rows], &self.lanes[..self.used]);
+        let mut cut_lanes;
+        let mut cuts = None;
+        if self.options.random_thresholds {
+            cut_lanes = self.lanes;
+            let cuts = cuts.insert([None; LANES]);
+            for (lane, cut) in cut_lanes[..self.used].iter_mut().zip(&mut *cuts) {
+                if lane.extent.varies() {
+                    let column = self.table.column(lane.pass.column);
+                    *cut = Some(RandomCut::draw(self.key, lane.pass.column, column, lane.extent));
+                    lane.extent = RandomCut::SIDES;
+                }
             }
+            let sides = memory::scratch(&mut self.sides, rows)?;
+            RandomCut::apply(cuts, block, sides);
+            (block, lanes) = (sides, &cut_lanes[..self.used]);
         }
-        RandomCut::apply(self.searches.level, &cuts, &self.block[..rows], sides);
-        self.searches.run(&mut self.tally, sides, &lanes[..self.used], &mut self.contest)?;
-        if let Some(best) = self.contest.best
-            && let Some(lane) =
-                lanes[..self.used].iter().position(|lane| lane.pass.order == best.pass.order)
+        self.searches.run(simd, &mut self.tally, block, lanes, &mut self.contest)?;
+        if let Some(cuts) = &cuts
+            && let Some(best) = self.contest.best
+            && let Some(lane) = lanes.iter().position(|lane| lane.pass.order == best.pass.order)
         {
             self.random_cut = cuts[lane];
         }

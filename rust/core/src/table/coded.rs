@@ -25,14 +25,17 @@ pub struct Table {
 
 /// Many short lists in one vector.
 #[derive(Debug, Default)]
-struct Lines<T> {
+pub struct Lines<T> {
     items: Vec<T>,
     starts: Vec<usize>,
 }
 
 impl<T: Copy + Default> Lines<T> {
     /// A counting sort of the (line, item) pairs, which `pairs` yields afresh at each call.
-    fn new<I: Iterator<Item = (usize, T)>>(lines: usize, pairs: impl Fn() -> I) -> Result<Self> {
+    pub fn new<I: Iterator<Item = (usize, T)>>(
+        lines: usize,
+        pairs: impl Fn() -> I,
+    ) -> Result<Self> {
         let mut starts = memory::filled(lines + 2, 0)?;
         pairs().for_each(|(line, _)| starts[line + 2] += 1);
         (1..starts.len()).for_each(|line| starts[line] += starts[line - 1]);
@@ -44,14 +47,15 @@ impl<T: Copy + Default> Lines<T> {
         Ok(Self { items, starts })
     }
 
-    fn line(&self, line: usize) -> &[T] {
+    #[inline(always)]
+    pub fn line(&self, line: usize) -> &[T] {
         &self.items[self.starts[line]..self.starts[line + 1]]
     }
 }
 
 /// One thread's buffers for coding columns.
-#[derive(Default)]
-struct Coder {
+struct Coder<'a> {
+    workers: &'a Workers<'a>,
     cells: Vec<f64>,
     ranks: Vec<u32>,
     words: Vec<u64>,
@@ -59,7 +63,11 @@ struct Coder {
 
 type Coded = (Column, Option<Ranks>);
 
-impl Coder {
+impl<'a> Coder<'a> {
+    fn new(workers: &'a Workers<'a>) -> Self {
+        Self { workers, cells: Vec::new(), ranks: Vec::new(), words: Vec::new() }
+    }
+
     /// Codes the column that starts at `start` in the cells. A sparse table has only the cells of
     /// `listed` rows; the rest are zero.
     fn code(
@@ -73,13 +81,19 @@ impl Coder {
         if let Some(at) = cells.iter().position(|cell| cell.is_infinite()) {
             return Err(infinity_at(listed.map_or(at, |rows| rows[at] as usize), index, cells[at]));
         }
-        let mut column = Column::code(cells, rows - cells.len(), &mut self.ranks, &mut self.words)?;
+        let mut column = Column::code(
+            cells,
+            rows - cells.len(),
+            &mut self.ranks,
+            &mut self.words,
+            self.workers,
+        )?;
         if let Some(listed) = listed {
-            column.make_list(&self.ranks, listed.iter().copied())?;
+            column.make_list(&self.ranks, listed.iter().copied(), self.workers)?;
             return Ok((column, None));
         }
         if 2 * self.ranks.iter().filter(|&&rank| rank == column.common).count() > rows {
-            column.make_list(&self.ranks, 0..)?;
+            column.make_list(&self.ranks, 0.., self.workers)?;
         }
         let ranks = Ranks::narrowed(&self.ranks, column.highest_rank())?;
         Ok((column, Some(ranks)))
@@ -126,15 +140,32 @@ impl Table {
                 })
             })?;
         } else {
+            let ranks: Vec<Ranks> = ranks.into_iter().flatten().collect();
+            table.list_the_rest_if_few(&ranks, workers)?;
             let highest = table.columns.iter().map(Column::highest_rank).max().unwrap_or(0);
-            table.ranks = Some(RankTable::new(
-                ranks.into_iter().flatten().collect(),
-                rows,
-                highest,
-                workers,
-            )?);
+            table.ranks = Some(RankTable::new(ranks, rows, highest, workers)?);
         }
         Ok(table)
+    }
+
+    /// Where a few full columns stand among many that are mostly one value, lists them too, so
+    /// that one search serves all.
+    fn list_the_rest_if_few(&mut self, ranks: &[Ranks], workers: &Workers) -> Result<()> {
+        let unlisted = self.columns.iter().filter(|column| column.list.is_none()).count();
+        if 5 * unlisted > self.columns.len() {
+            return Ok(());
+        }
+        let rest = self.columns.iter_mut().zip(ranks).filter(|(column, _)| column.list.is_none());
+        workers.for_each(
+            rest,
+            unlisted * self.rows * STEPS_PER_CELL,
+            || (),
+            |_, (column, ranks)| {
+                // Run down from the top, as for counts and amounts, where the tail tells the most.
+                column.common = 1;
+                column.make_list(&ranks.widened()?, 0.., workers)
+            },
+        )
     }
 
     pub fn rows(&self) -> usize {
@@ -176,8 +207,11 @@ fn code_dense<T: Copy + Into<f64> + Sync>(
     // Neighbouring columns share cache lines, so read several at once while they fit in 4 MB.
     let together = ((1 << 19) / rows).min(columns / (2 * workers.threads())).clamp(1, 8);
     let groups = (0..columns).step_by(together).map(|first| first..columns.min(first + together));
-    let coded =
-        workers.map(groups, rows * columns * STEPS_PER_CELL, Coder::default, |coder, group| {
+    let coded = workers.map(
+        groups,
+        rows * columns * STEPS_PER_CELL,
+        || Coder::new(workers),
+        |coder, group| {
             let cells = memory::scratch(&mut coder.cells, rows * group.len())?;
             dense.copy_block(0..rows, group.clone(), (1, rows), cells, Into::into);
             let code = |(place, index)| {
@@ -195,7 +229,8 @@ fn code_dense<T: Copy + Into<f64> + Sync>(
                 coder.code(index, start, rows, listed.as_deref())
             };
             group.enumerate().map(code).collect::<Result<Vec<_>>>()
-        })?;
+        },
+    )?;
     Ok(coded.into_iter().flatten().collect())
 }
 
@@ -214,7 +249,7 @@ fn code_sparse(
     workers.map(
         0..columns,
         by_column.items.len() * STEPS_PER_CELL,
-        Coder::default,
+        || Coder::new(workers),
         |coder, index| {
             let stored = by_column.line(index);
             coder.cells.clear();

@@ -1,5 +1,6 @@
 //! One column, coded as the ranks of its distinct values. Growth never sees a float.
 
+use crate::parallel::Workers;
 use crate::{Result, memory};
 
 /// The rank of a missing value. Present values have ranks from 1.
@@ -58,12 +59,13 @@ impl Column {
         zeros: usize,
         ranks: &mut Vec<u32>,
         scratch: &mut Vec<u64>,
+        workers: &Workers,
     ) -> Result<Self> {
         ranks.clear();
         memory::resize(ranks, cells.len(), MISSING)?;
         let mut values = match rank_few_values(cells, ranks) {
             Some(values) => values,
-            None => rank_by_sorting(cells, ranks, scratch)?,
+            None => rank_by_sorting(cells, ranks, scratch, workers)?,
         };
         let common = if zeros > 0 {
             let below = values.partition_point(|&value| value < 0.0);
@@ -90,6 +92,7 @@ impl Column {
         &mut self,
         ranks: &[u32],
         rows: impl Iterator<Item = u32>,
+        workers: &Workers,
     ) -> Result<()> {
         let mut list = Vec::new();
         memory::reserve(&mut list, ranks.iter().filter(|&&rank| rank != self.common).count())?;
@@ -97,7 +100,7 @@ impl Column {
         list.extend(
             others.map(|(&rank, row)| Key::new(if rank > self.common { !rank } else { rank }, row)),
         );
-        list.sort_unstable();
+        workers.sort(&mut list)?;
         self.list = Some(list);
         Ok(())
     }
@@ -114,6 +117,13 @@ impl Column {
         listed.min(!listed)
     }
 
+    /// Whether the column's cuts are those between its ranks, taken once in order.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        !self.has_missing && (!self.is_categorical || self.highest_rank() <= 2)
+    }
+
+    #[inline(always)]
     pub fn highest_rank(&self) -> u32 {
         match &self.values {
             Values::Single(values) => values.len() as u32,
@@ -191,18 +201,28 @@ fn rank_few_values(cells: &[f64], ranks: &mut [u32]) -> Option<Vec<f64>> {
 
 /// Sorts single words, the cell's number below the leading bits of its value, and then settles
 /// the rare runs that those bits could not tell apart.
-fn rank_by_sorting(cells: &[f64], ranks: &mut [u32], words: &mut Vec<u64>) -> Result<Vec<f64>> {
+fn rank_by_sorting(
+    cells: &[f64],
+    ranks: &mut [u32],
+    words: &mut Vec<u64>,
+    workers: &Workers,
+) -> Result<Vec<f64>> {
     let index_mask = cells.len().next_power_of_two() as u64 - 1;
     let cell = |word: u64| cells[(word & index_mask) as usize];
     words.clear();
     memory::reserve(words, cells.len())?;
     let present = cells.iter().zip(0..).filter(|(value, _)| !value.is_nan());
     words.extend(present.map(|(&value, index)| sortable(value) & !index_mask | index));
-    words.sort_unstable();
+    workers.sort(words)?;
     let mut values: Vec<f64> = Vec::new();
     memory::reserve(&mut values, words.len())?;
-    for run in words.chunk_by_mut(|a, b| a ^ b <= index_mask) {
-        run.sort_unstable_by_key(|&word| sortable(cell(word)));
+    for (index, run) in words.chunk_by_mut(|a, b| a ^ b <= index_mask).enumerate() {
+        if index % (1 << 18) == 0 {
+            workers.checkpoint()?;
+        }
+        if run.len() > 1 {
+            run.sort_unstable_by_key(|&word| sortable(cell(word)));
+        }
         for &word in &*run {
             if values.last() != Some(&cell(word)) {
                 values.push(cell(word) + 0.0);

@@ -7,7 +7,7 @@ mod ranks;
 mod targets;
 mod tile;
 
-pub use coded::Table;
+pub use coded::{Lines, Table};
 pub use column::{Column, Key, MISSING};
 pub use matrix::{Csr, Dense, MOST_COLUMNS, Matrix};
 pub use ranks::{LANES, Lanes, RankTable};

@@ -61,6 +61,10 @@ impl Ranks {
         })
     }
 
+    pub(super) fn widened(&self) -> Result<Vec<u32>> {
+        with_ranks!(self, ranks => memory::collect(ranks.iter().map(|rank| rank.wide())))
+    }
+
     pub(super) fn narrowed(ranks: &[u32], highest: u32) -> Result<Self> {
         let mut narrow = Self::zeroed(ranks.len(), highest)?;
         with_ranks!(&mut narrow, out => out.iter_mut().zip(ranks).for_each(|(to, &from)| *to = Rank::narrow(from)));
@@ -119,8 +123,11 @@ impl RankTable {
     }
 
     #[inline]
-    pub fn rank(&self, row: u32, column: u32) -> u32 {
-        with_ranks!(&self.by_row, cells => cells[row as usize * self.columns + column as usize].wide())
+    pub fn varies(&self, column: u32, samples: &[Sample]) -> bool {
+        with_ranks!(&self.by_row, cells => {
+            let rank = |sample: &Sample| cells[sample.row as usize * self.columns + column as usize];
+            samples[1..].iter().any(|sample| rank(sample) != rank(&samples[0]))
+        })
     }
 
     /// Fills the first lanes of `block` with the ranks of `columns`, one row per sample.
@@ -179,11 +186,13 @@ impl RankTable {
         let columns: [usize; WIDTH] =
             std::array::from_fn(|lane| columns.get(lane).map_or(0, |&c| c as usize));
         assert!(columns.iter().all(|&column| column < self.columns));
+        let (rows, stride) = (self.rows, self.columns);
         for (sample, lanes) in samples.iter().zip(block) {
-            let row = &cells[sample.row as usize * self.columns..][..self.columns];
+            assert!((sample.row as usize) < rows);
+            let start = sample.row as usize * stride;
             for (to, column) in lanes.0.iter_mut().zip(columns) {
-                // SAFETY: every column is asserted above to lie within a row.
-                *to = unsafe { row.get_unchecked(column) }.wide();
+                // SAFETY: `cells` is rows by columns, and both are asserted above.
+                *to = unsafe { *cells.as_ptr().add(start).add(column) }.wide();
             }
         }
     }

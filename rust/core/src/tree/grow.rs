@@ -79,7 +79,8 @@ impl<'a, T: Tally> Grower<'a, T> {
 
     pub fn grow(&mut self, bags: &Bags, member: usize) -> Result<Tree> {
         self.fill_bag(bags, member)?;
-        self.recorded = (!T::ADDITIVE).then(Statistics::default);
+        let follows_from_leaves = T::ADDITIVE && self.options.split.monotonic.is_empty();
+        self.recorded = (!follows_from_leaves).then(Statistics::default);
         let root = Open {
             node: 0,
             span: 0..self.buffers[0].len(),
@@ -104,9 +105,9 @@ impl<'a, T: Tally> Grower<'a, T> {
 
     fn grow_depth_first(&mut self, root: Open) -> Result<()> {
         let mut stack = vec![root];
-        while let Some(mut open) = stack.pop() {
-            if let Some(split) = self.split_or_close(&mut open)? {
-                let [left, right] = self.branch(&open, &split)?;
+        while let Some(open) = stack.pop() {
+            if let Some((split, heirs)) = self.split_or_close(&open)? {
+                let [left, right] = self.branch(&open, &split, heirs)?;
                 stack.extend([right, left]);
             }
         }
@@ -118,20 +119,21 @@ impl<'a, T: Tally> Grower<'a, T> {
         let mut fresh = vec![root];
         let mut from_root = None;
         for leaves in 1.. {
-            for mut open in fresh.drain(..) {
+            for open in fresh.drain(..) {
                 if leaves >= most_leaves {
                     self.close(&open)?;
-                } else if let Some(split) = self.split_or_close(&mut open)? {
+                } else if let Some((split, heirs)) = self.split_or_close(&open)? {
                     // The order jumps between branches, so only what the root learnt still holds.
-                    open.inherited = *from_root.get_or_insert(open.inherited);
+                    let heir = *from_root.get_or_insert(heirs[0].shareable());
                     // Gains are not negative, so their bits sort as they do.
                     queue.push((split.gain.to_bits(), Reverse(waiting.len())));
-                    waiting.push((open, split));
+                    waiting.push((open, split, heir));
                 }
             }
             match (leaves < most_leaves).then(|| queue.pop()).flatten() {
                 Some((_, Reverse(best))) => {
-                    fresh.extend(self.branch(&waiting[best].0, &waiting[best].1)?)
+                    let (open, split, heir) = &waiting[best];
+                    fresh.extend(self.branch(open, split, [*heir; 2])?);
                 }
                 None => break,
             }
@@ -173,7 +175,7 @@ impl<'a, T: Tally> Grower<'a, T> {
 
     /// Makes the node a leaf, unless it has a split that is allowed and gains enough.
     #[inline(always)]
-    fn split_or_close(&mut self, open: &mut Open) -> Result<Option<Split>> {
+    fn split_or_close(&mut self, open: &Open) -> Result<Option<(Split, [Inherited; 2])>> {
         let options = self.options;
         let [even, odd] = &mut self.buffers;
         let (own, next) = if open.depth.is_multiple_of(2) { (even, odd) } else { (odd, even) };
@@ -189,12 +191,11 @@ impl<'a, T: Tally> Grower<'a, T> {
                 bounds: open.bounds,
             };
             let children = &mut next[open.span.clone()];
-            let split =
-                self.splitter.split(samples, children, open.key, limits, &mut open.inherited)?;
+            let split = self.splitter.split(samples, children, open.key, limits, open.inherited)?;
             let is_slight = |split: &Split| {
                 split.gain < options.min_impurity_decrease * self.weight * (1.0 - 1e-12)
             };
-            if split.as_ref().is_some_and(|split| !is_slight(split)) {
+            if split.as_ref().is_some_and(|(split, _)| !is_slight(split)) {
                 if self.recorded.is_some() {
                     self.summarise(open)?;
                 }
@@ -205,7 +206,7 @@ impl<'a, T: Tally> Grower<'a, T> {
     }
 
     #[inline(always)]
-    fn branch(&mut self, open: &Open, split: &Split) -> Result<[Open; 2]> {
+    fn branch(&mut self, open: &Open, split: &Split, heirs: [Inherited; 2]) -> Result<[Open; 2]> {
         let nodes =
             self.builder.split(open.node, split.column, &split.rule, split.missing_right)?;
         let ([low, high], middle) = (open.bounds, split.values[0] / 2.0 + split.values[1] / 2.0);
@@ -224,7 +225,7 @@ impl<'a, T: Tally> Grower<'a, T> {
             depth: open.depth + 1,
             key: open.key.derive(side as u64),
             bounds: bounds[side],
-            inherited: open.inherited,
+            inherited: heirs[side],
         };
         Ok([child(0, open.span.start..boundary), child(1, boundary..open.span.end)])
     }
@@ -233,9 +234,7 @@ impl<'a, T: Tally> Grower<'a, T> {
     fn close(&mut self, open: &Open) -> Result<()> {
         let samples = &self.buffers[open.depth % 2][open.span.clone()];
         let outputs = self.targets.outputs();
-        let is_plain =
-            outputs.count() == 1 && T::ADDITIVE && self.options.split.monotonic.is_empty();
-        if !(is_plain && self.targets.all_equal(samples)) {
+        if !(outputs.count() == 1 && self.recorded.is_none() && self.targets.all_equal(samples)) {
             let leaf = self.summarise(open)?;
             return self.builder.leaf(open.node, leaf, LeafValue::of(&self.value, outputs));
         }
@@ -257,7 +256,7 @@ impl<'a, T: Tally> Grower<'a, T> {
         let samples = &self.buffers[open.depth % 2][open.span.clone()];
         let impurity = summarise(self.options.criterion, self.targets, samples, &mut self.value);
         if !self.options.split.monotonic.is_empty() {
-            // The search kept the value within bounds; this removes the last rounding.
+            // The bounds are on the target, or on the share of the second class.
             let last = self.value.len() - 1;
             self.value[last] = self.value[last].max(open.bounds[0]).min(open.bounds[1]);
             if last == 1 {

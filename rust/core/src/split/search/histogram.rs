@@ -4,9 +4,12 @@
 //! bins give real cuts, which raise the bar, and a ceiling on every cut in between. Only bins whose
 //! ceiling reaches the bar are sorted and swept, so the result is exact.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u32x8};
+use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{i32x8, u32x8};
+
+use super::sorted::zeroed;
 use super::{Extent, Lane, Sweeper};
 use crate::split::contest::{Contest, Pass};
 use crate::split::tally::{ROWS, Tally};
@@ -47,11 +50,25 @@ struct Profile {
     layout: Layout,
 }
 
+/// A bin that may hold a better cut than any edge.
+struct Hopeful {
+    profile: usize,
+    bin: usize,
+    keys: Range<usize>,
+}
+
+const UNWANTED: u32 = u32::MAX;
+
+/// Rows whose bins are computed before any is used, so that vectors and scalars do not wait.
+const BAND: usize = 64;
+
 #[derive(Default)]
 pub struct Histograms {
     sums: Vec<f64>,
     profiles: Vec<Profile>,
-    hopeful: Vec<bool>,
+    hopeful: Vec<Hopeful>,
+    places: Vec<u32>,
+    offsets: Option<Box<[Lanes; BAND]>>,
     keys: Vec<Key>,
     side: Vec<f64>,
 }
@@ -65,24 +82,12 @@ impl Histograms {
 
     /// Whether levels, which cannot share bins, are few enough to be counted rather than sorted.
     pub fn holds_levels(extent: &Extent, rows: usize, width: usize) -> bool {
-        (extent.high - extent.low) as usize * width <= 32 * rows
+        (extent.high - extent.low) as usize * width <= (32 * rows).min(1 << 24)
     }
 
     /// Searches the lanes whose ranks vary.
-    pub fn search<T: Tally>(
-        &mut self,
-        level: Level,
-        tally: &mut T,
-        block: &[Lanes],
-        lanes: &[Lane],
-        sweeper: &mut Sweeper,
-        contest: &mut Contest,
-    ) -> Result<()> {
-        dispatch!(level, simd => self.search_with(simd, tally, block, lanes, sweeper, contest))
-    }
-
     #[inline(always)]
-    fn search_with<S: Simd, T: Tally>(
+    pub fn search<S: Simd, T: Tally>(
         &mut self,
         simd: S,
         tally: &mut T,
@@ -105,7 +110,15 @@ impl Histograms {
         let skipped = sums.as_ptr().align_offset(32).min(3);
         let sums = &mut sums[skipped..][..bins * width];
         sums.fill(0.0);
-        count(simd, tally, block, &layouts, lanes.len(), sums);
+        count(
+            simd,
+            tally,
+            block,
+            &layouts,
+            lanes.len(),
+            self.offsets.get_or_insert_with(|| Box::new([Lanes::default(); BAND])),
+            sums,
+        );
 
         self.profiles.clear();
         for (index, (lane, &layout)) in lanes.iter().zip(&layouts).enumerate() {
@@ -147,12 +160,8 @@ impl Histograms {
                 );
             }
         }
-        let hopeful = memory::scratch(&mut self.hopeful, bins)?;
-        hopeful.fill(false);
-        let mut any_hopeful = [false; 2 * LANES];
-        for (Profile { pass, layout, .. }, any_hopeful) in
-            self.profiles.iter().zip(&mut any_hopeful)
-        {
+        self.hopeful.clear();
+        for (profile, Profile { pass, layout, .. }) in self.profiles.iter().enumerate() {
             contest.pass = *pass;
             let through = |bin: usize| &sums[(layout.start + bin) * width..][..width];
             for before in (0..layout.last).step_by(GROUP) {
@@ -165,62 +174,98 @@ impl Histograms {
                 for bin in before + 1..=end {
                     let is_hopeful = layout.shift > 0
                         && tally.may_reach_between(through(bin - 1), through(bin), contest.bar);
-                    hopeful[layout.start + bin] = is_hopeful;
-                    *any_hopeful |= is_hopeful;
+                    if is_hopeful {
+                        self.hopeful.push(Hopeful { profile, bin, keys: 0..0 });
+                    }
                     if (is_hopeful || layout.shift == 0) && bin < layout.last {
                         tally.consider(through(bin), layout.last_rank(bin), contest);
                     }
                 }
             }
         }
-        for index in (0..self.profiles.len()).filter(|&index| any_hopeful[index]) {
-            self.refine(self.profiles[index], tally, block, sums, contest)?;
+        if !self.hopeful.is_empty() {
+            self.refine(simd, tally, block, &layouts, sums, contest)?;
         }
         self.sums = buffer;
         Ok(())
     }
 
     /// Sorts and sweeps the rows of the bins that are still hopeful.
-    #[inline(never)]
-    fn refine<T: Tally>(
+    #[inline(always)]
+    fn refine<S: Simd, T: Tally>(
         &mut self,
-        profile: Profile,
+        simd: S,
         tally: &mut T,
         block: &[Lanes],
+        layouts: &[Layout; LANES],
         sums: &[f64],
         contest: &mut Contest,
     ) -> Result<()> {
-        let (Profile { lane, pass, layout }, width) = (profile, tally.width());
-        let through = |bin: usize| &sums[(layout.start + bin) * width..][..width];
-        let hopeful = &mut self.hopeful[layout.start..=layout.start + layout.last];
-        let mut rows = 0;
-        for (bin, hopeful) in hopeful.iter_mut().enumerate().filter(|(_, hopeful)| **hopeful) {
-            let inside = (through(bin)[ROWS] - through(bin - 1)[ROWS]) as usize;
-            *hopeful =
-                inside > 1 && tally.may_reach_between(through(bin - 1), through(bin), contest.bar);
-            rows += if *hopeful { inside } else { 0 };
-        }
+        let width = tally.width();
+        let through = |layout: &Layout, bin: usize| &sums[(layout.start + bin) * width..][..width];
+        // By bin of a lane's first profile: where its next key goes, if it is wanted.
+        let places = memory::scratch(&mut self.places, sums.len() / width)?;
+        places.fill(UNWANTED);
+        // One bit for each 32nd of a lane's bins, so that a vector shift tests all lanes of a row.
+        let coarsening = layouts
+            .map(|layout| (layout.last as u32 / 32).checked_ilog2().map_or(0, |bits| bits + 1));
+        let (mut wanted, mut rows) = ([0_u32; LANES], 0);
+        self.hopeful.retain_mut(|Hopeful { profile, bin, keys }| {
+            let Profile { lane, layout, .. } = &self.profiles[*profile];
+            let (before, after) = (through(layout, *bin - 1), through(layout, *bin));
+            let inside = (after[ROWS] - before[ROWS]) as u32;
+            if inside < 2 || !tally.may_reach_between(before, after, contest.bar) {
+                return false;
+            }
+            let place = &mut places[layouts[*lane].start + *bin];
+            if *place == UNWANTED {
+                (*place, rows) = (rows, rows + inside);
+            }
+            *keys = *place as usize..(*place + inside) as usize;
+            wanted[*lane] |= 1 << ((*bin - 1) >> coarsening[*lane]);
+            true
+        });
         if rows == 0 {
             return Ok(());
         }
-        let keys = memory::scratch(&mut self.keys, rows + 1)?;
-        let mut kept = 0;
-        for (row, slot) in block.iter().zip(0..) {
-            let rank = row.0[lane % LANES];
-            keys[kept] = Key::new(rank, slot);
-            kept += usize::from(hopeful[layout.bin(rank)]);
+
+        let keys = memory::scratch(&mut self.keys, rows as usize + 1)?;
+        let lows = u32x8::load_array(simd, layouts.map(|layout| layout.low));
+        let shifts = u32x8::from_fn(simd, |lane| layouts[lane].shift + coarsening[lane]);
+        let wanted = u32x8::load_array(simd, wanted);
+        let mut hits = [0_u8; BAND];
+        for (band, first_slot) in block.chunks(BAND).zip((0..).step_by(BAND)) {
+            for (row, hit) in band.iter().zip(&mut hits) {
+                let parts = (u32x8::load_array_ref(simd, &row.0) - lows) >> shifts;
+                let bits: i32x8<S> = ((wanted >> parts) << 31).bitcast();
+                *hit = bits.simd_lt(0).to_bitmask() as u8;
+            }
+            hits[band.len()..].fill(0);
+            for (eight, first_row) in hits.as_chunks::<8>().0.iter().zip((0..band.len()).step_by(8))
+            {
+                let mut cells = u64::from_le_bytes(*eight);
+                while cells != 0 {
+                    let cell = cells.trailing_zeros() as usize;
+                    let (row, layout) = (first_row + cell / LANES, &layouts[cell % LANES]);
+                    let rank = band[row].0[cell % LANES];
+                    let place = &mut places[layout.start + layout.bin(rank)];
+                    keys[(*place).min(rows) as usize] = Key::new(rank, first_slot + row as u32);
+                    *place = place.saturating_add(1);
+                    cells &= cells - 1;
+                }
+            }
         }
-        let mut keys = &mut keys[..rows];
-        keys.sort_unstable();
-        contest.pass = pass;
-        while let Some(first) = keys.first() {
-            let (rank, bin) = (first.rank(), layout.bin(first.rank()));
-            let inside;
-            (inside, keys) =
-                keys.split_at_mut((through(bin)[ROWS] - through(bin - 1)[ROWS]) as usize);
-            self.side.clear();
-            self.side.extend_from_slice(through(bin - 1));
-            tally.sweep(inside.iter().copied(), rank, &mut self.side, contest);
+
+        for Hopeful { profile, bin, keys: span } in &self.hopeful {
+            let Profile { pass, layout, .. } = &self.profiles[*profile];
+            let (before, keys) = (through(layout, bin - 1), &mut keys[span.clone()]);
+            if tally.may_reach_between(before, through(layout, *bin), contest.bar) {
+                keys.sort_unstable();
+                contest.pass = *pass;
+                let side = zeroed(&mut self.side, width);
+                side.copy_from_slice(before);
+                tally.sweep(keys.iter().copied(), keys[0].rank(), side, contest);
+            }
         }
         Ok(())
     }
@@ -245,63 +290,57 @@ fn lay_out(lane: &Lane, rows: usize, width: usize, start: usize) -> Layout {
 /// Adds every row to its bin in each lane. Going across lanes keeps the additions independent
 /// even where one bin takes most rows.
 #[inline(always)]
+#[allow(unsafe_code)]
 fn count<S: Simd, T: Tally>(
     simd: S,
     tally: &T,
     block: &[Lanes],
     layouts: &[Layout; LANES],
     lanes: usize,
+    bins: &mut [Lanes; BAND],
     sums: &mut [f64],
 ) {
-    const BAND: usize = 64;
     let width = tally.width();
     let lows = u32x8::load_array(simd, layouts.map(|layout| layout.low));
     let shifts = u32x8::load_array(simd, layouts.map(|layout| layout.shift));
     let starts = u32x8::load_array(simd, layouts.map(|layout| layout.start as u32));
-    let mut bins = [Lanes::default(); BAND];
+    let last = u32::try_from(sums.len() - width).expect("the bins are few") / width as u32;
     for (rows, first_slot) in block.chunks(BAND).zip((0..).step_by(BAND)) {
-        for (row, bins) in rows.iter().zip(&mut bins) {
+        for (row, bins) in rows.iter().zip(&mut *bins) {
             let ranks = u32x8::load_array_ref(simd, &row.0);
-            (starts + ((ranks.max(lows) - lows) >> shifts) + ranks.min(1)).store_array(&mut bins.0);
+            let bin = starts + ((ranks.max(lows) - lows) >> shifts) + ranks.min(1);
+            (bin.min(last) * width as u32).store_array(&mut bins.0);
         }
         let bins = &bins[..rows.len()];
-        match lanes {
-            1 => add_rows::<T, 1>(tally, bins, first_slot, width, sums),
-            2 => add_rows::<T, 2>(tally, bins, first_slot, width, sums),
-            3 => add_rows::<T, 3>(tally, bins, first_slot, width, sums),
-            4 => add_rows::<T, 4>(tally, bins, first_slot, width, sums),
-            5 => add_rows::<T, 5>(tally, bins, first_slot, width, sums),
-            6 => add_rows::<T, 6>(tally, bins, first_slot, width, sums),
-            7 => add_rows::<T, 7>(tally, bins, first_slot, width, sums),
-            _ => add_rows::<T, LANES>(tally, bins, first_slot, width, sums),
+        macro_rules! add_rows {
+            ($($used:literal)*) => {
+                match lanes {
+                    $($used => for (offsets, slot) in bins.iter().zip(first_slot..) {
+                        // SAFETY: the offsets were capped above at the last whole width.
+                        unsafe { tally.add_at(simd, slot, &offsets.0[..$used], sums) };
+                    })*
+                    _ => unreachable!("a batch has one to eight lanes"),
+                }
+            };
         }
-    }
-}
-
-#[inline(always)]
-fn add_rows<T: Tally, const USED: usize>(
-    tally: &T,
-    bins: &[Lanes],
-    first_slot: u32,
-    width: usize,
-    sums: &mut [f64],
-) {
-    for (bins, slot) in bins.iter().zip(first_slot..) {
-        for &bin in &bins.0[..USED] {
-            tally.add(slot, &mut sums[bin as usize * width..][..width]);
-        }
+        // One loop for each number of lanes, so that they are unrolled.
+        add_rows!(1 2 3 4 5 6 7 8);
     }
 }
 
 /// Turns bins into running sums.
 #[inline(always)]
-fn accumulate(bins: &mut [f64], width: usize) {
+pub(super) fn accumulate(bins: &mut [f64], width: usize) {
     let (quads, stride) = (bins.as_chunks_mut::<4>().0, width / 4);
-    for first in 0..stride {
+    if stride == 1 {
         let mut running = [0.0; 4];
-        for quad in quads[first..].iter_mut().step_by(stride) {
+        for quad in quads {
             running = std::array::from_fn(|k| running[k] + quad[k]);
             *quad = running;
+        }
+    } else {
+        for at in stride..quads.len() {
+            quads[at] = std::array::from_fn(|k| quads[at - stride][k] + quads[at][k]);
         }
     }
 }

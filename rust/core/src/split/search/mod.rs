@@ -1,22 +1,27 @@
 //! Ways to lay out the cuts of a column. Each works with any tally.
 
+mod fixed_bins;
 mod histogram;
 mod levels;
+mod list;
 mod network;
 mod random;
 mod sorted;
 
+pub use fixed_bins::{BinSearch, Carried, FixedBins};
+pub use list::ListSearch;
+pub use network::{NETWORK_ROWS, unpack};
 pub use random::RandomCut;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u32x8};
+use fearless_simd::u32x8;
 
 use self::histogram::Histograms;
-use self::network::{NETWORK_RANKS, NETWORK_ROWS, sort_lanes, unpack};
+use self::network::{NETWORK_RANKS, sort_lanes};
 use self::sorted::Sweeper;
 use super::contest::{Contest, Pass};
 use super::tally::Tally;
-use crate::table::{Key, LANES, Lanes, MISSING};
+use crate::table::{Key, Lanes, MISSING};
 use crate::{Result, memory};
 
 /// With short sums, histograms overtake the sorting network above this many rows.
@@ -48,36 +53,37 @@ impl Extent {
 
 /// The searches and their buffers.
 pub struct Searches {
-    pub level: Level,
-    pub sweeper: Sweeper,
+    sweeper: Sweeper,
     histograms: Histograms,
     sorted: Box<[Lanes; NETWORK_ROWS]>,
     keys: Vec<Key>,
 }
 
-impl Searches {
-    pub fn new(level: Level) -> Self {
+impl Default for Searches {
+    fn default() -> Self {
         let sorted = Box::new([Lanes::default(); NETWORK_ROWS]);
         Self {
-            level,
             sweeper: Sweeper::default(),
             histograms: Histograms::default(),
             sorted,
             keys: Vec::new(),
         }
     }
+}
 
+impl Searches {
     /// Offers the best cut of every lane that varies.
-    #[inline]
-    pub fn run<T: Tally>(
+    #[inline(always)]
+    pub fn run<S: Simd, T: Tally>(
         &mut self,
+        simd: S,
         tally: &mut T,
         block: &[Lanes],
         lanes: &[Lane],
         contest: &mut Contest,
     ) -> Result<()> {
         let (rows, width) = (block.len(), tally.width());
-        let varying = || lanes.iter().enumerate().filter(|(_, lane)| lane.extent.varies());
+
         let fits_network =
             rows <= NETWORK_ROWS && lanes.iter().all(|lane| lane.extent.high < NETWORK_RANKS);
         let prefers_bins = || {
@@ -88,25 +94,18 @@ impl Searches {
         let holds =
             |lane: &Lane| !lane.as_levels || Histograms::holds_levels(&lane.extent, rows, width);
         if T::ADDITIVE && prefers_bins() && lanes.iter().all(holds) {
-            return self.histograms.search(
-                self.level,
-                tally,
-                block,
-                lanes,
-                &mut self.sweeper,
-                contest,
+            return simd.vectorize(
+                #[inline(always)]
+                || self.histograms.search(simd, tally, block, lanes, &mut self.sweeper, contest),
             );
         }
         if fits_network {
-            sort_lanes(self.level, block, &mut self.sorted);
-            for (index, lane) in varying() {
-                let keys = self.sorted[..rows].iter().map(|row| unpack(row.0[index % LANES]));
-                self.sweeper.search_column(tally, lane, keys, contest);
-            }
+            sort_lanes(simd, block, &mut self.sorted);
+            self.sweeper.search_lanes(simd, tally, &self.sorted[..rows], lanes, contest);
             return Ok(());
         }
         let keys = memory::scratch(&mut self.keys, rows)?;
-        for (index, lane) in varying() {
+        for (index, lane) in lanes.iter().enumerate().filter(|(_, lane)| lane.extent.varies()) {
             keys.iter_mut()
                 .zip(block)
                 .zip(0..)
@@ -119,16 +118,8 @@ impl Searches {
 }
 
 /// Sets the extent of each of `lanes`.
-pub fn measure(level: Level, block: &[Lanes], lanes: &mut [Lane]) {
-    let [least, least_present, most] = dispatch!(level, simd => extremes(simd, block));
-    for (index, lane) in lanes.iter_mut().enumerate() {
-        let low = least_present[index].wrapping_add(1);
-        lane.extent = Extent { low, high: most[index], has_missing: least[index] == MISSING };
-    }
-}
-
 #[inline(always)]
-fn extremes<S: Simd>(simd: S, block: &[Lanes]) -> [[u32; 8]; 3] {
+pub fn measure<S: Simd>(simd: S, block: &[Lanes], lanes: &mut [Lane]) {
     let (mut least, mut most) = (u32x8::splat(simd, u32::MAX), u32x8::splat(simd, 0));
     let mut least_present = least;
     for row in block {
@@ -137,5 +128,9 @@ fn extremes<S: Simd>(simd: S, block: &[Lanes]) -> [[u32; 8]; 3] {
         (least, least_present, most) =
             (least.min(ranks), least_present.min(ranks - 1), most.max(ranks));
     }
-    [least.to_array(), least_present.to_array(), most.to_array()]
+    let [least, low, high] = [least, least_present + 1, most].map(|ranks| ranks.to_array());
+    for (index, lane) in lanes.iter_mut().enumerate().take(low.len()) {
+        lane.extent =
+            Extent { low: low[index], high: high[index], has_missing: least[index] == MISSING };
+    }
 }

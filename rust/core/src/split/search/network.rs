@@ -7,7 +7,7 @@
 use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u32x8};
+use fearless_simd::u32x8;
 
 use crate::table::{Key, Lanes};
 
@@ -25,13 +25,8 @@ pub fn unpack(word: u32) -> Key {
     Key::new(word >> SLOT_BITS, word % NETWORK_ROWS as u32)
 }
 
-/// Writes each lane of `block` to `sorted` in rising order, as words for [`unpack`].
-pub fn sort_lanes(level: Level, block: &[Lanes], sorted: &mut [Lanes; NETWORK_ROWS]) {
-    static NETWORKS: LazyLock<[Vec<[u8; 2]>; MOST_RUNS + 1]> =
-        LazyLock::new(|| std::array::from_fn(merge_exchange));
-    let network = &NETWORKS[block.len().div_ceil(RUN)];
-    dispatch!(level, simd => sort(simd, block, network, sorted));
-}
+static NETWORKS: LazyLock<[Vec<[u8; 2]>; MOST_RUNS + 1]> =
+    LazyLock::new(|| std::array::from_fn(merge_exchange));
 
 macro_rules! order {
     ($rows:ident: $(($low:literal, $high:literal))*) => {$(
@@ -39,13 +34,9 @@ macro_rules! order {
     )*};
 }
 
+/// Writes each lane of `block` to `sorted` in rising order, as words for [`unpack`].
 #[inline(always)]
-fn sort<S: Simd>(
-    simd: S,
-    block: &[Lanes],
-    network: &[[u8; 2]],
-    sorted: &mut [Lanes; NETWORK_ROWS],
-) {
+pub fn sort_lanes<S: Simd>(simd: S, block: &[Lanes], sorted: &mut [Lanes; NETWORK_ROWS]) {
     let runs = sorted.as_chunks_mut::<RUN>().0;
     let padding = u32x8::splat(simd, u32::MAX);
     for (index, run) in runs[..block.len().div_ceil(RUN)].iter_mut().enumerate() {
@@ -62,7 +53,7 @@ fn sort<S: Simd>(
             rows[offset].store_array(&mut run[offset].0);
         }
     }
-    for pair in network {
+    for pair in &NETWORKS[block.len().div_ceil(RUN)] {
         let pair = [usize::from(pair[0]) % MOST_RUNS, usize::from(pair[1]) % MOST_RUNS];
         let mut rows = [padding; 2 * RUN];
         for (at, row) in rows.iter_mut().enumerate() {
@@ -97,6 +88,8 @@ fn merge_exchange(items: usize) -> Vec<[u8; 2]> {
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, dispatch};
+
     use super::*;
     use crate::resample::{Purpose, Stream};
     use crate::table::LANES;
@@ -109,7 +102,7 @@ mod tests {
             let row = |_| Lanes(std::array::from_fn(|lane| stream.below(2 << (3 * lane))));
             let block: Vec<Lanes> = (0..rows).map(row).collect();
             for level in [Level::baseline(), Level::new()] {
-                sort_lanes(level, &block, &mut sorted);
+                dispatch!(level, simd => sort_lanes(simd, &block, &mut sorted));
                 for lane in 0..LANES {
                     let mut keys: Vec<Key> =
                         block.iter().zip(0..).map(|(r, slot)| Key::new(r.0[lane], slot)).collect();

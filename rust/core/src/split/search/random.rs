@@ -1,8 +1,6 @@
 //! Random cuts, as in extremely randomised trees. A cut turns its column into one of two ranks,
 //! which any search can then score.
 
-use fearless_simd::{Level, dispatch};
-
 use super::Extent;
 use crate::split::NodeKey;
 use crate::table::{Column, Key, LANES, Lanes, MISSING};
@@ -66,17 +64,19 @@ impl RandomCut {
     }
 
     /// Writes the side of each cell; a lane without a cut keeps its ranks.
-    pub fn apply(level: Level, cuts: &[Option<Self>; LANES], block: &[Lanes], sides: &mut [Lanes]) {
+    #[inline(always)]
+    pub fn apply(cuts: &[Option<Self>; LANES], block: &[Lanes], sides: &mut [Lanes]) {
         let lasts = cuts.map(|cut| cut.and_then(|cut| cut.threshold).map_or(0, |(_, last)| last));
         let missing = cuts.map(|cut| 1 + u32::from(cut.is_some_and(|cut| cut.missing_right)));
         let is_cut = cuts.map(|cut| cut.is_some());
-        dispatch!(level, _ => for (row, sides) in block.iter().zip(&mut *sides) {
+        for (row, sides) in block.iter().zip(&mut *sides) {
             for lane in 0..LANES {
                 let rank = row.0[lane];
-                let side = if rank == MISSING { missing[lane] } else { 1 + u32::from(rank > lasts[lane]) };
+                let side =
+                    if rank == MISSING { missing[lane] } else { 1 + u32::from(rank > lasts[lane]) };
                 sides.0[lane] = if is_cut[lane] { side } else { rank };
             }
-        });
+        }
         for (lane, cut) in cuts.iter().enumerate() {
             if let Some(cut) = cut.filter(|cut| cut.threshold.is_none()) {
                 for (row, sides) in block.iter().zip(&mut *sides) {

@@ -1,24 +1,66 @@
 //! Searching a column whose rows are in sorted order.
 
-use super::Lane;
+use fearless_simd::Simd;
+
 use super::levels::LevelSearch;
+use super::{Lane, unpack};
 use crate::split::contest::Contest;
 use crate::split::tally::Tally;
-use crate::table::{Column, Key, MISSING};
-
-/// Rows whose cuts are bounded together before any of them is scored.
-const STRETCH: usize = 16;
+use crate::table::{Key, LANES, Lanes, MISSING};
 
 #[derive(Default)]
 pub struct Sweeper {
     side: Vec<f64>,
-    ahead: Vec<f64>,
+
     pub(super) levels: LevelSearch,
 }
 
 impl Sweeper {
+    /// Searches the lanes of a small node that the network has sorted.
+    #[inline(always)]
+    pub fn search_lanes<S: Simd, T: Tally>(
+        &mut self,
+        simd: S,
+        tally: &mut T,
+        sorted: &[Lanes],
+        lanes: &[Lane],
+        contest: &mut Contest,
+    ) {
+        let keys = |lane: usize| sorted.iter().map(move |row| unpack(row.0[lane % LANES]));
+        let (mut unsearched, mut plain) = (0_u32, 0);
+        for (index, lane) in lanes.iter().enumerate() {
+            unsearched |= u32::from(lane.extent.varies()) << index;
+            plain |= u32::from(!lane.as_levels & !lane.extent.has_missing) << index;
+        }
+        plain &= unsearched;
+        if plain != 0
+            && let Some(screening) = tally.screen(simd, sorted, contest.limits().leaf_rows)
+        {
+            unsearched &= !plain;
+            let mut hopeful = screening.hopeful(plain, contest.bar);
+            while hopeful != 0 {
+                let lane = screening.leader(hopeful);
+                let (left_rows, side) =
+                    (screening.left_rows(lane), zeroed(&mut self.side, tally.width()));
+                tally.add_all(keys(lane).take(left_rows).map(Key::owner), side);
+                contest.pass = lanes[lane].pass;
+                tally.settle(side, unpack(sorted[left_rows - 1].0[lane]).rank(), contest);
+                unsearched |= u32::from(screening.has_rival(lane, contest.bar)) << lane;
+                hopeful = screening.hopeful(hopeful ^ 1 << lane, contest.bar);
+            }
+        }
+        while unsearched != 0 {
+            let lane = unsearched.trailing_zeros() as usize;
+            simd.vectorize(
+                #[inline(always)]
+                || self.search_column(tally, &lanes[lane], keys(lane), contest),
+            );
+            unsearched &= unsearched - 1;
+        }
+    }
+
     /// Searches a column, given all the node's rows.
-    #[inline]
+    #[inline(always)]
     pub fn search_column<T: Tally>(
         &mut self,
         tally: &mut T,
@@ -36,39 +78,6 @@ impl Sweeper {
             contest.pass.missing_right = true;
             let present = keys.skip_while(|key| key.rank() == MISSING);
             tally.sweep(present, lane.extent.low, zeroed(&mut self.side, tally.width()), contest);
-        }
-    }
-
-    /// Searches a column, given only the rows that differ from its commonest value. Each part of
-    /// the list is one side of its cuts, so the common rows are never touched.
-    #[inline]
-    pub fn search_list<T: Tally>(&mut self, tally: &mut T, keys: &[Key], contest: &mut Contest) {
-        let lower = match Column::is_above_common(keys[0].rank()) {
-            true => 0,
-            false => keys.partition_point(|key| !Column::is_above_common(key.rank())),
-        };
-        for (keys, descending) in [(&keys[..lower], false), (&keys[lower..], true)] {
-            if let Some(last) = keys.last() {
-                contest.pass.descending = descending;
-                self.sweep_in_stretches(tally, keys, contest);
-                tally.consider(&self.side, last.rank(), contest);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn sweep_in_stretches<T: Tally>(&mut self, tally: &mut T, keys: &[Key], contest: &mut Contest) {
-        let width = tally.width();
-        let (side, ahead) = (zeroed(&mut self.side, width), zeroed(&mut self.ahead, width));
-        let mut previous = keys[0].rank();
-        for stretch in keys.chunks(STRETCH) {
-            tally.add_all(stretch, ahead);
-            let last = stretch[stretch.len() - 1].rank();
-            if last != previous && tally.may_reach_between(side, ahead, contest.bar) {
-                tally.sweep(stretch.iter().copied(), previous, side, contest);
-            }
-            side.copy_from_slice(ahead);
-            previous = last;
         }
     }
 }

@@ -3,6 +3,8 @@
 //! Each output's rows are sorted by target once per node. A sweep then keeps a weighted median for
 //! each side as a cursor into that order, which moves about one step for each row that crosses.
 
+use fearless_simd::Simd;
+
 use super::loss::Squared;
 use super::{CHANNELS, Loaded, Numbers, Tally, Verdict, WEIGHT};
 use crate::split::contest::Contest;
@@ -130,8 +132,8 @@ impl<'a> Absolute<'a> {
 impl Tally for Absolute<'_> {
     const ADDITIVE: bool = false;
 
-    fn load(&mut self, samples: &[Sample]) -> Result<Loaded> {
-        let loaded = self.numbers.load(samples)?;
+    fn load<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<Loaded> {
+        let loaded = self.numbers.load(simd, samples)?;
         self.error = 0.0;
         for (index, output) in self.outputs.iter_mut().enumerate() {
             let points = memory::scratch(&mut output.points, samples.len())?;

@@ -3,6 +3,9 @@
 
 use std::marker::PhantomData;
 
+use fearless_simd::f64x2;
+use fearless_simd::prelude::*;
+
 use super::loss::{Loss, Part};
 use super::{CHANNELS, Grid, Loaded, ROWS, Tally, Verdict, WEIGHT, larger, smaller, sweep_by_sums};
 use crate::split::contest::Contest;
@@ -10,10 +13,18 @@ use crate::table::{Key, Sample, Targets};
 use crate::{Result, memory};
 
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 struct Slot {
     weight: f64,
+    rows: f64,
     /// The place of the class in a side's sums.
-    place: u32,
+    place: usize,
+}
+
+/// A cast without the saturation of `as`: adding 2^52 leaves a whole number in the low bits.
+#[inline(always)]
+fn whole_number(number: f64) -> usize {
+    (number + (1_u64 << 52) as f64).to_bits() as u32 as usize
 }
 
 /// `SINGLE` promises one output.
@@ -97,25 +108,32 @@ impl<'a, L: Loss, const SINGLE: bool> Classes<'a, L, SINGLE> {
 }
 
 impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
-    fn load(&mut self, samples: &[Sample]) -> Result<Loaded> {
+    #[inline(always)]
+    fn load<S: Simd>(&mut self, _: S, samples: &[Sample]) -> Result<Loaded> {
         let (outputs, old_width) = (self.outputs(), self.width());
         self.totals[..old_width].fill(0.0);
         self.shares[..old_width].fill(0.0);
-        let grid = Grid::new(samples.iter().map(|sample| sample.weight).sum());
-        let slots = memory::scratch(&mut self.slots, samples.len() * outputs)?;
+        let mut parts = [0.0; 4];
+        for samples in samples.chunks(4) {
+            parts.iter_mut().zip(samples).for_each(|(part, sample)| *part += sample.weight);
+        }
+        let grid = Grid::new(parts.iter().sum());
+        let slots = memory::scratch(&mut self.slots, (samples.len() + 1) * outputs)?;
+        slots[samples.len() * outputs..].fill(Slot { weight: 0.0, rows: 0.0, place: CHANNELS });
+        let (place_of, totals) = (&mut self.place_of[..], &mut self.totals[..]);
         let (mut weight, mut lightest, mut next) = (0.0, f64::INFINITY, CHANNELS as u32);
         for (sample, slots) in samples.iter().zip(slots.chunks_exact_mut(outputs)) {
             let own_weight = grid.snap_weight(sample.weight);
             (weight, lightest) = (weight + own_weight, smaller(lightest, own_weight));
             for (output, slot) in slots.iter_mut().enumerate() {
-                let class =
-                    self.first_class[output] + self.targets.of(sample, output) as u32 as usize;
-                if self.place_of[class] == 0 {
-                    (self.place_of[class], self.class_at[next as usize]) = (next, class as u32);
+                let first = if SINGLE { 0 } else { self.first_class[output] };
+                let class = first + whole_number(self.targets.of(sample, output));
+                if place_of[class] == 0 {
+                    (place_of[class], self.class_at[next as usize]) = (next, class as u32);
                     next += 1;
                 }
-                *slot = Slot { weight: own_weight, place: self.place_of[class] };
-                self.totals[slot.place as usize] += own_weight;
+                *slot = Slot { weight: own_weight, rows: 1.0, place: place_of[class] as usize };
+                totals[slot.place] += own_weight;
             }
         }
         (self.weight, self.lightest, self.channels) = (weight, lightest, next as usize - CHANNELS);
@@ -148,8 +166,28 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
     fn add(&self, slot: u32, sums: &mut [f64]) {
         let slots = self.slots_of(slot);
         let head: &mut [f64; 2] = (&mut sums[..CHANNELS]).try_into().expect("two sums");
-        *head = [head[WEIGHT] + slots[0].weight, head[ROWS] + 1.0];
-        slots.iter().for_each(|slot| sums[slot.place as usize] += slot.weight);
+        *head = [head[WEIGHT] + slots[0].weight, head[ROWS] + slots[0].rows];
+        slots.iter().for_each(|slot| sums[slot.place] += slot.weight);
+    }
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    unsafe fn add_at<S: Simd>(&self, simd: S, slot: u32, offsets: &[u32], sums: &mut [f64]) {
+        let (slots, sums) = (self.slots_of(slot), sums.as_mut_ptr());
+        let (weight, first_place) = (slots[0].weight, slots[0].place);
+        let head = f64x2::load_array(simd, [weight, slots[0].rows]);
+        // A slot left over from an earlier node could lie beyond this node's width.
+        assert!(slots.iter().all(|slot| slot.place < CHANNELS + self.channels));
+        for &offset in offsets {
+            // SAFETY: the caller vouches for a width after the offset, and places lie within it.
+            unsafe {
+                let sums = sums.add(offset as usize);
+                let pair = &mut *sums.cast::<[f64; 2]>();
+                (f64x2::load_array_ref(simd, pair) + head).store_array(pair);
+                *sums.add(first_place) += weight;
+                slots[1..].iter().for_each(|slot| *sums.add(slot.place) += weight);
+            }
+        }
     }
 
     #[inline(always)]
@@ -191,7 +229,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
     }
 
     /// For Gini, the squared excesses follow from two running sums: constant time per row.
-    #[inline]
+    #[inline(always)]
     fn sweep(
         &mut self,
         keys: impl Iterator<Item = Key>,
@@ -222,12 +260,12 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
             }
             let slots = self.slots_of(key.owner());
             for slot in slots {
-                let sum = &mut side[slot.place as usize];
+                let sum = &mut side[slot.place];
                 squares += slot.weight * (2.0 * *sum + slot.weight);
-                cross += slot.weight * self.shares[slot.place as usize];
+                cross += slot.weight * self.shares[slot.place];
                 *sum += slot.weight;
             }
-            (weight, rows, previous) = (weight + slots[0].weight, rows + 1.0, key.rank());
+            (weight, rows, previous) = (weight + slots[0].weight, rows + slots[0].rows, key.rank());
         }
         (side[WEIGHT], side[ROWS]) = (weight, rows);
     }

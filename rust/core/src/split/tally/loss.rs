@@ -14,6 +14,9 @@ pub trait Loss {
     /// Whether this is squared error: shifting the targets is free, and `reaches` is exact.
     const IS_SQUARED: bool = false;
 
+    /// Whether some cuts are forbidden; the best of the rest need not follow the order of means.
+    const FORBIDS_CUTS: bool = false;
+
     /// One channel's gain, the same to the bit when the sides are swapped.
     fn gain(a: Part, b: Part) -> f64;
 
@@ -77,6 +80,8 @@ impl Loss for Logarithmic {
 pub struct Poisson;
 
 impl Loss for Poisson {
+    const FORBIDS_CUTS: bool = true;
+
     #[inline]
     fn gain(a: Part, b: Part) -> f64 {
         if (a.sum > 0.0) == (b.sum > 0.0) { Logarithmic::gain(a, b) } else { f64::NEG_INFINITY }

@@ -7,15 +7,22 @@ mod absolute;
 mod classes;
 mod loss;
 mod numbers;
+mod screen;
 
 pub use absolute::Absolute;
 pub use classes::Classes;
 pub use loss::{Bernoulli, Logarithmic, Poisson, Squared};
 pub use numbers::Numbers;
 
+pub use screen::Screening;
+
+use std::ops::{Add, Sub};
+
+use fearless_simd::Simd;
+
 use super::contest::Contest;
 use crate::Result;
-use crate::table::{Key, Sample};
+use crate::table::{Key, Lanes, Sample};
 
 /// Sums start with the weight and the number of rows; the tally's channels follow.
 pub(super) const WEIGHT: usize = 0;
@@ -54,8 +61,8 @@ pub trait Tally {
     /// Whether a gain follows from sums. If not, only a `sweep` from an empty side can find it.
     const ADDITIVE: bool = true;
 
-    /// Gives slot `i` to `samples[i]`. The targets are not all equal.
-    fn load(&mut self, samples: &[Sample]) -> Result<Loaded>;
+    /// Gives slot `i` to `samples[i]`, whose targets are not all equal. The next slot is empty.
+    fn load<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<Loaded>;
 
     /// The length of a side's sums in this node, a multiple of four.
     fn width(&self) -> usize;
@@ -68,16 +75,36 @@ pub trait Tally {
 
     fn add(&self, slot: u32, sums: &mut [f64]);
 
+    /// Adds one slot to the sums that start at each of `offsets`.
+    ///
+    /// # Safety
+    /// A whole width of `sums` must follow each offset.
     #[inline(always)]
-    fn add_all(&self, keys: &[Key], sums: &mut [f64]) {
-        if self.width() == 4 {
-            // In registers.
-            let mut local = [0.0; 4];
-            keys.iter().for_each(|key| self.add(key.owner(), &mut local));
-            sums.iter_mut().zip(local).for_each(|(sum, part)| *sum += part);
-        } else {
-            keys.iter().for_each(|key| self.add(key.owner(), sums));
-        }
+    #[allow(unsafe_code)] // Checks would double the cost of filling a histogram.
+    unsafe fn add_at<S: Simd>(&self, _: S, slot: u32, offsets: &[u32], sums: &mut [f64]) {
+        offsets.iter().for_each(|&offset| self.add(slot, &mut sums[offset as usize..]));
+    }
+
+    /// Whether these rows have the same four sums in every node below this one.
+    fn is_portable(&self, _: &[Sample]) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]) {
+        slots.for_each(|slot| self.add(slot, sums));
+    }
+
+    /// Estimates the best cuts of the sorted lanes of a small node, if this tally can do so in
+    /// vectors. Cuts that leave fewer than `leaf_rows` on a side are passed over.
+    #[inline(always)]
+    fn screen<S: Simd>(
+        &mut self,
+        _simd: S,
+        _sorted: &[Lanes],
+        _leaf_rows: usize,
+    ) -> Option<Screening> {
+        None
     }
 
     fn judge(&self, side: &[f64]) -> Verdict;
@@ -90,7 +117,7 @@ pub trait Tally {
 
     /// Moves the slots of `keys`, which are sorted, to `side` one by one. Before each whose rank
     /// differs from the `previous` one, it offers the cut.
-    #[inline]
+    #[inline(always)]
     fn sweep(
         &mut self,
         keys: impl Iterator<Item = Key>,
@@ -113,7 +140,7 @@ pub trait Tally {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn sweep_by_sums<T: Tally + ?Sized>(
     tally: &T,
     keys: impl Iterator<Item = Key>,
@@ -151,7 +178,7 @@ impl Grid {
     }
 
     #[inline(always)]
-    fn snap(self, number: f64) -> f64 {
+    fn snap<N: Add<f64, Output = N> + Sub<f64, Output = N>>(self, number: N) -> N {
         (number + self.anchor) - self.anchor
     }
 

@@ -5,14 +5,40 @@
 
 use std::marker::PhantomData;
 
+use fearless_simd::f64x4;
+use fearless_simd::prelude::*;
+
 use super::loss::{Loss, Part};
+use super::screen::{Screen, Screening};
 use super::{
     CHANNELS, Grid, Loaded, ROWS, Tally, Verdict, WEIGHT, larger, power_of_two_below, smaller,
     sweep_by_sums,
 };
 use crate::split::contest::Contest;
-use crate::table::{Key, Sample, Targets};
+use crate::table::{Key, Lanes, Sample, Targets};
 use crate::{Result, memory};
+
+/// Runs the body on each four samples and on those left over, with the place of the first. A
+/// macro, so that the main loop is compiled for exactly four.
+macro_rules! in_fours {
+    ($samples:expr, |$first:pat_param, $four:ident| $body:block) => {
+        let (fours, rest) = $samples.as_chunks::<4>();
+        for (index, $four) in fours.iter().enumerate() {
+            let $first = 4 * index;
+            $body
+        }
+        if !rest.is_empty() {
+            let ($first, $four) = (4 * fours.len(), rest);
+            $body
+        }
+    };
+}
+
+/// In one order at every vector level.
+#[inline(always)]
+fn sum_of<S: Simd>(parts: f64x4<S>) -> f64 {
+    (parts[0] + parts[2]) + (parts[1] + parts[3])
+}
 
 /// One output within the node. All but `shift` is in scaled units.
 #[derive(Clone, Copy, Default)]
@@ -30,12 +56,17 @@ pub struct Numbers<'a, L, const SINGLE: bool> {
     /// Turns the loss into the criterion's impurity.
     impurity_factor: f64,
     /// Slots by width.
-    slots: Vec<f64>,
+    slots: Vec<[f64; 4]>,
+    screen: Screen,
     first: Channel,
     others: Vec<Channel>,
     weight: f64,
     /// The power of two that targets were divided by, to bring them near one.
     unit: f64,
+    /// Two classes under squared error, which load as -1 and 1. Their deviations are taken from
+    /// zero, to be the same in every node; `tilt` times the sum corrects them.
+    is_signs: bool,
+    tilt: f64,
     loss: PhantomData<L>,
 }
 
@@ -47,10 +78,13 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
             targets,
             impurity_factor,
             slots,
+            screen: Screen::default(),
             first,
             others,
             weight: 0.0,
             unit: 1.0,
+            is_signs: L::IS_SQUARED && !targets.classes().is_empty(),
+            tilt: 0.0,
             loss: PhantomData,
         }
     }
@@ -58,7 +92,11 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
     /// The sums of one slot.
     #[inline(always)]
     pub(super) fn slot(&self, slot: u32) -> &[f64] {
-        &self.slots[slot as usize * self.width()..][..self.width()]
+        if SINGLE {
+            &self.slots[slot as usize]
+        } else {
+            &self.slots.as_flattened()[slot as usize * self.width()..][..self.width()]
+        }
     }
 
     pub(super) fn unit(&self) -> f64 {
@@ -81,26 +119,44 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
         if output == 0 { &mut self.first } else { &mut self.others[output - 1] }
     }
 
+    /// The weights and the targets of up to four samples; the places left over weigh nothing.
+    #[inline(always)]
+    fn four<S: Simd>(
+        targets: &Targets,
+        simd: S,
+        samples: &[Sample],
+        output: usize,
+    ) -> [f64x4<S>; 2] {
+        let last = samples.len() - 1;
+        let weights = f64x4::from_fn(simd, |k| samples[k.min(last)].weight);
+        let present = f64x4::load_array(simd, [0.0, 1.0, 2.0, 3.0]).simd_le(last as u32 as f64);
+        let weights =
+            if last == 3 { weights } else { present.select(weights, f64x4::splat(simd, 0.0)) };
+        [weights, f64x4::from_fn(simd, |k| targets.of(&samples[k.min(last)], output))]
+    }
+
     /// Sets each channel's shift, a rough mean in `mean`, and its half range in `total`.
     #[inline(always)]
-    fn measure(&mut self, samples: &[Sample]) -> f64 {
+    fn measure<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> f64 {
         let mut weight = 0.0;
         for output in 0..self.channels() {
             let origin = self.targets.of(&samples[0], output);
-            let (mut low, mut high, mut offsets) = (origin, origin, 0.0);
-            weight = 0.0;
-            for sample in samples {
-                let target = self.targets.of(sample, output);
-                (low, high) = (smaller(low, target), larger(high, target));
-                offsets += sample.weight * (target - origin);
-                weight += sample.weight;
-            }
+            let [mut low, mut high] = [f64x4::splat(simd, origin); 2];
+            let [mut offsets, mut weights] = [f64x4::splat(simd, 0.0); 2];
+            in_fours!(samples, |_, four| {
+                let [weight, target] = Self::four(self.targets, simd, four, output);
+                (low, high) = (low.min(target), high.max(target));
+                offsets += weight * (target - origin);
+                weights += weight;
+            });
+            let (low, high) = (low.reduce_min(), high.reduce_max());
             let (shift, reach) = match L::IS_SQUARED {
                 true => (low / 2.0 + high / 2.0, high / 2.0 - low / 2.0),
                 false => (0.0, high),
             };
+            weight = sum_of(weights);
             // Clamped, because the offsets of targets near the largest double overflow.
-            let mean = smaller(larger(origin + offsets / weight, low), high);
+            let mean = smaller(larger(origin + sum_of(offsets) / weight, low), high);
             *self.channel_mut(output) =
                 Channel { shift, total: reach, mean, weight_per_excess: 0.0 };
         }
@@ -127,36 +183,51 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
 }
 
 impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
-    fn load(&mut self, samples: &[Sample]) -> Result<Loaded> {
+    #[inline(always)]
+    fn load<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<Loaded> {
         let (outputs, width) = (self.channels(), self.width());
-        let grid = Grid::new(self.measure(samples));
+        let grid = Grid::new(self.measure(simd, samples));
         let reach =
             (0..outputs).fold(0.0, |reach, output| larger(reach, self.channel(output).total));
         self.unit = power_of_two_below(reach);
         let scale = 1.0 / self.unit;
-        let mut squares = 0.0;
+        let mut squares = f64x4::splat(simd, 0.0);
         for output in 0..outputs {
             let Channel { shift, mean, total: reach, .. } = *self.channel(output);
-            let rough_mean = (mean - shift) * scale;
-            let slots = memory::scratch(&mut self.slots, samples.len() * width)?;
-            let (mut weight, mut total) = (0.0, 0.0);
-            for (sample, slot) in samples.iter().zip(slots.chunks_exact_mut(width)) {
+            let rough_mean = if self.is_signs { 0.0 } else { (mean - shift) * scale };
+            let slots = memory::scratch(&mut self.slots, (samples.len() + 4) * width / 4)?;
+            let [mut weights, mut sums] = [f64x4::splat(simd, 0.0); 2];
+            in_fours!(samples, |first, four| {
+                let [weight, target] = Self::four(self.targets, simd, four, output);
                 // Snapped before it is weighted too, so that a whole weight equals repeated rows.
-                let target = grid.snap((self.targets.of(sample, output) - shift) * scale);
-                let own_weight = grid.snap_weight(sample.weight);
-                let (sum, deviation) = (grid.snap(own_weight * target), target - rough_mean);
-                (slot[WEIGHT], slot[ROWS]) = (own_weight, 1.0);
-                slot[CHANNELS + output] = sum;
-                slot[CHANNELS + outputs + output] = own_weight * deviation.abs();
-                squares += own_weight * deviation * deviation;
-                weight += own_weight;
-                total += sum;
-            }
-            let mean = total / weight;
+                let target = grid.snap((target - shift) * scale);
+                let snapped = grid.snap(weight).max(grid.step);
+                let weight = if four.len() == 4 {
+                    snapped
+                } else {
+                    weight.simd_gt(0.0).select(snapped, weight)
+                };
+                let (sum, deviation) = (grid.snap(weight * target), (target - rough_mean).abs());
+                let spread = weight * deviation;
+                let four_slots = slots[first * width / 4..][..width].as_flattened_mut();
+                for (k, slot) in four_slots.chunks_exact_mut(width).enumerate() {
+                    (slot[WEIGHT], slot[ROWS]) = (weight[k], 1.0);
+                    (slot[CHANNELS + output], slot[CHANNELS + outputs + output]) =
+                        (sum[k], spread[k]);
+                }
+                squares += spread * deviation;
+                weights += weight;
+                sums += sum;
+            });
+            slots[samples.len() * width / 4..][..width / 4].fill([0.0; 4]);
+            let total = sum_of(sums);
+            self.weight = sum_of(weights);
+            let mean = total / self.weight;
             let weight_per_excess = 1.0 / larger(reach * scale + mean.abs(), f64::EPSILON);
             *self.channel_mut(output) = Channel { shift, total, mean, weight_per_excess };
-            self.weight = weight;
         }
+        self.tilt = if self.is_signs { self.first.mean } else { 0.0 };
+        let squares = sum_of(squares) - self.tilt * self.first.total;
         let unit = if L::IS_SQUARED { self.unit * self.unit } else { self.unit };
         Ok(Loaded {
             weight: self.weight,
@@ -176,7 +247,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
     }
 
     fn orders_levels(&self) -> bool {
-        SINGLE
+        SINGLE && !L::FORBIDS_CUTS
     }
 
     #[inline(always)]
@@ -186,6 +257,47 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
         for (sums, &parts) in sums[..width].as_chunks_mut::<4>().0.iter_mut().zip(slot) {
             *sums = std::array::from_fn(|k| sums[k] + parts[k]);
         }
+    }
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    unsafe fn add_at<S: Simd>(&self, simd: S, slot: u32, offsets: &[u32], sums: &mut [f64]) {
+        for (parts, start) in self.slot(slot).as_chunks::<4>().0.iter().zip((0..).step_by(4)) {
+            let parts = f64x4::load_array_ref(simd, parts);
+            for &offset in offsets {
+                // SAFETY: the caller vouches for a width after the offset, and a slot is that long.
+                let sums = unsafe {
+                    &mut *sums.as_mut_ptr().add(offset as usize + start).cast::<[f64; 4]>()
+                };
+                (f64x4::load_array_ref(simd, sums) + parts).store_array(sums);
+            }
+        }
+    }
+
+    fn is_portable(&self, samples: &[Sample]) -> bool {
+        self.is_signs
+            && samples.iter().all(|sample| f64::from(sample.weight as u32) == sample.weight)
+    }
+
+    #[inline(always)]
+    fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]) {
+        if !SINGLE {
+            return slots.for_each(|slot| self.add(slot, sums));
+        }
+        let mut in_registers = [0.0; 4];
+        slots.for_each(|slot| self.add(slot, &mut in_registers));
+        sums[..4].iter_mut().zip(in_registers).for_each(|(sum, part)| *sum += part);
+    }
+
+    #[inline(always)]
+    fn screen<S: Simd>(
+        &mut self,
+        simd: S,
+        sorted: &[Lanes],
+        leaf_rows: usize,
+    ) -> Option<Screening> {
+        let slots = (SINGLE && L::IS_SQUARED).then(|| &self.slots[..sorted.len()])?;
+        Some(self.screen.run(simd, slots, self.weight, self.first.mean, sorted, leaf_rows))
     }
 
     #[inline(always)]
@@ -221,14 +333,16 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
         let bound = |output: usize, channel: &Channel| {
             let (sum, deviation) = (CHANNELS + output, CHANNELS + self.channels() + output);
             let ends = (before[sum] + after[sum]) - channel.mean * (before[WEIGHT] + after[WEIGHT]);
-            let excess = 0.5 * (ends.abs() + (after[deviation] - before[deviation]));
+            let spread =
+                (after[deviation] - before[deviation]) - self.tilt * (after[sum] - before[sum]);
+            let excess = 0.5 * (ends.abs() + spread);
             let least = excess * channel.weight_per_excess;
             (excess, [larger(before[WEIGHT], least), larger(self.weight - after[WEIGHT], least)])
         };
         self.sum_of_ceilings(bound, bar)
     }
 
-    #[inline]
+    #[inline(always)]
     fn sweep(
         &mut self,
         keys: impl Iterator<Item = Key>,
@@ -240,19 +354,19 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
             return sweep_by_sums(self, keys, previous, side, contest);
         }
         // The same steps with the sums in registers, and one branch that is rarely taken.
-        let slots = self.slots.as_chunks::<4>().0;
-        let (mut weight, mut rows, mut sum) = (side[WEIGHT], side[ROWS] as u32, side[CHANNELS]);
+        let slots = &self.slots[..];
+        let (mut weight, mut rows, mut sum) = (side[WEIGHT], side[ROWS], side[CHANNELS]);
         let mut bar = contest.bar;
         for key in keys {
             let needed = std::hint::select_unpredictable(key.rank() == previous, 0, 1_u8);
             if needed & u8::from(self.may_reach(&[weight, 0.0, sum, 0.0], bar)) != 0 {
-                self.settle(&[weight, f64::from(rows), sum, 0.0], previous, contest);
+                self.settle(&[weight, rows, sum, 0.0], previous, contest);
                 bar = contest.bar;
             }
             let slot = &slots[key.owner() as usize];
-            (weight, rows, sum) = (weight + slot[WEIGHT], rows + 1, sum + slot[CHANNELS]);
+            (weight, rows, sum) = (weight + slot[WEIGHT], rows + slot[ROWS], sum + slot[CHANNELS]);
             previous = key.rank();
         }
-        (side[WEIGHT], side[ROWS], side[CHANNELS]) = (weight, f64::from(rows), sum);
+        (side[WEIGHT], side[ROWS], side[CHANNELS]) = (weight, rows, sum);
     }
 }

@@ -1,0 +1,280 @@
+//! Bagging on a table that is mostly its columns' commonest values.
+//!
+//! Every list is cut into stretches once per fit, and each row knows the stretches it is in. One
+//! pass over a node's rows then sums all columns at once. Where sums do not depend on the node, the
+//! larger child takes over its parent's, less the rows of its sibling: such trees are lopsided,
+//! so that is a small part of the work.
+
+use fearless_simd::f64x4;
+use fearless_simd::prelude::*;
+
+use super::histogram::accumulate;
+use super::list::{Stretches, parts};
+use crate::split::SplitOptions;
+use crate::split::contest::{Contest, Pass};
+use crate::split::tally::{ROWS, Tally};
+use crate::table::{Key, Lines, Sample, Table};
+use crate::{Result, memory};
+
+/// A stretch is this many times the square root of the keys before it: ceilings are loosest near
+/// the end of a column, where a side is light.
+const STRETCH_PER_ROOT: f64 = 2.5;
+
+/// Longer lists get longer stretches, to keep to about this many.
+const MOST_STRETCHES: f64 = 128.0;
+
+/// The bins of one part of a list.
+#[derive(Clone, Copy, Default)]
+struct Part {
+    first: usize,
+    count: usize,
+}
+
+pub struct FixedBins {
+    /// By column; both are empty if the column is searched in another way.
+    parts: Vec<[Part; 2]>,
+    /// By bin: its end within its part.
+    ends: Vec<u32>,
+    bins_by_row: Lines<u32>,
+    longest: usize,
+}
+
+impl FixedBins {
+    pub fn if_useful(table: &Table, options: &SplitOptions) -> Result<Option<Self>> {
+        let columns = table.columns();
+        let lists = || {
+            columns.iter().map(|column| {
+                column.list.as_deref().filter(|_| column.is_plain()).unwrap_or_default()
+            })
+        };
+        if options.random_thresholds
+            || 2 * options.columns_per_split < columns.len()
+            || table.ranks().is_none()
+            || lists().all(<[_]>::is_empty)
+        {
+            return Ok(None);
+        }
+        let (mut ends, mut longest) = (Vec::new(), 0);
+        let mut cut = |keys: &[Key]| {
+            let factor = STRETCH_PER_ROOT.max(2.0 * (keys.len() as f64).sqrt() / MOST_STRETCHES);
+            let (first, mut end) = (ends.len(), 0);
+            while end < keys.len() {
+                let (start, wanted) = (end, (factor * ((end + 4) as f64).sqrt()) as usize);
+                // Stretches end between ranks. One that is a single rank never needs a sweep.
+                let rank = keys[(start + wanted).min(keys.len() - 1)].rank();
+                end = keys
+                    .partition_point(|key| key.rank() < rank || key.rank() == keys[start].rank());
+                if start + wanted >= keys.len() {
+                    end = keys.len();
+                }
+                longest = longest.max(wanted);
+                ends.push(end as u32);
+            }
+            Part { first, count: ends.len() - first }
+        };
+        let cuts: Vec<[Part; 2]> = lists().map(|list| parts(list).map(&mut cut)).collect();
+        let bins_by_row = Lines::new(table.rows(), || {
+            let all = lists().zip(&cuts).flat_map(|(list, cuts)| parts(list).into_iter().zip(cuts));
+            all.flat_map(|(keys, part)| {
+                let (ends, mut bin) = (&ends, part.first);
+                keys.iter().zip(0..).map(move |(key, place)| {
+                    bin += usize::from(place == ends[bin]);
+                    (key.owner() as usize, bin as u32)
+                })
+            })
+        })?;
+        Ok(Some(Self { parts: cuts, ends, bins_by_row, longest }))
+    }
+
+    #[inline(always)]
+    pub fn covers(&self, column: u32) -> bool {
+        self.parts[column as usize].iter().any(|part| part.count > 0)
+    }
+
+    /// Whether going through all bins costs less than gathering this many cells.
+    #[inline(always)]
+    pub fn pays_for(&self, cells: usize, width: usize) -> bool {
+        let sums = self.ends.len() * width;
+        cells > sums / 3 + 8 * self.longest && sums < 1 << 22
+    }
+
+    /// Adds the slots of the `samples` to their bins.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn count<S: Simd, T: Tally>(
+        &self,
+        simd: S,
+        tally: &T,
+        samples: &[Sample],
+        offsets: &mut Vec<u32>,
+        sums: &mut [f64],
+    ) {
+        let width = tally.width();
+        assert!(sums.len() >= self.ends.len() * width && u32::try_from(sums.len()).is_ok());
+        for (sample, slot) in samples.iter().zip(0..) {
+            offsets.clear();
+            offsets.extend(
+                self.bins_by_row.line(sample.row as usize).iter().map(|bin| bin * width as u32),
+            );
+            // SAFETY: bins are below `ends.len()`, and the assertion leaves a width for each.
+            unsafe { tally.add_at(simd, slot, offsets, sums) };
+        }
+    }
+}
+
+/// A node's claim on the stack of bin sums.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Carried {
+    /// Levels below this one belong to nodes that are waiting.
+    level: usize,
+    is_filled: bool,
+}
+
+impl Carried {
+    pub fn emptied(self) -> Self {
+        Self { is_filled: false, ..self }
+    }
+}
+
+#[derive(Default)]
+pub struct BinSearch {
+    stack: Vec<Vec<f64>>,
+    /// The running sums of this node, with a zero before each part.
+    running: Vec<f64>,
+    /// The parts whose stretches are still to be swept, and where their running sums start.
+    waiting: Vec<(Pass, usize)>,
+    used: usize,
+    offsets: Vec<u32>,
+    side: Vec<f64>,
+    level: usize,
+    is_portable: bool,
+}
+
+impl BinSearch {
+    #[inline(always)]
+    pub fn open<S: Simd, T: Tally>(
+        &mut self,
+        simd: S,
+        bins: &FixedBins,
+        tally: &T,
+        samples: &[Sample],
+        carried: Carried,
+    ) -> Result<()> {
+        self.level = carried.level;
+        self.is_portable = carried.is_filled || tally.is_portable(samples);
+        self.waiting.clear();
+        self.used = 0;
+        if !carried.is_filled {
+            let sums = &mut memory::scratch(&mut self.stack, self.level + 1)?[self.level];
+            sums.clear();
+            memory::resize(sums, bins.ends.len() * tally.width(), 0.0)?;
+            bins.count(simd, tally, samples, &mut self.offsets, sums);
+        }
+        Ok(())
+    }
+
+    /// Offers some of a column's cuts, and leaves the rest for [`Self::finish`], when the bar is
+    /// higher. Returns how many of the listed rows are in the node.
+    #[inline(always)]
+    pub fn begin_column<T: Tally>(
+        &mut self,
+        bins: &FixedBins,
+        table: &Table,
+        tally: &T,
+        contest: &mut Contest,
+    ) -> Result<usize> {
+        let (width, mut listed) = (tally.width(), 0);
+        for (part, descending) in
+            bins.parts[contest.pass.column as usize].into_iter().zip([false, true])
+        {
+            if part.count == 0 {
+                continue;
+            }
+            let end = self.used + (part.count + 1) * width;
+            let running = &mut memory::scratch(&mut self.running, end)?[self.used..];
+            running[..width].fill(0.0);
+            let sums = &self.stack[self.level][part.first * width..][..part.count * width];
+            running[width..].copy_from_slice(sums);
+            accumulate(&mut running[width..], width);
+            let rows = running[part.count * width + ROWS] as usize;
+            if rows > 0 {
+                contest.pass.descending = descending;
+                stretches(bins, table, &contest.pass, running).offer_edges(tally, contest);
+                self.waiting.push((contest.pass, self.used));
+                (self.used, listed) = (end, listed + rows);
+            }
+        }
+        Ok(listed)
+    }
+
+    #[inline(always)]
+    pub fn finish<T: Tally>(
+        &mut self,
+        bins: &FixedBins,
+        table: &Table,
+        tally: &mut T,
+        slot_of: impl Fn(u32) -> u32,
+        contest: &mut Contest,
+    ) {
+        for (pass, start) in self.waiting.drain(..) {
+            contest.pass = pass;
+            stretches(bins, table, &pass, &self.running[start..]).sweep_hopeful(
+                tally,
+                &slot_of,
+                &mut self.side,
+                contest,
+            );
+        }
+    }
+
+    /// Leaves the node's sums to its larger child if they are portable, and returns what the left
+    /// and the right child carry.
+    #[inline(always)]
+    pub fn bequeath<S: Simd, T: Tally>(
+        &mut self,
+        simd: S,
+        bins: &FixedBins,
+        tally: &T,
+        children: [&[Sample]; 2],
+        slot_of: impl Fn(u32) -> u32,
+    ) -> [Carried; 2] {
+        let mut carried = [Carried { level: self.level, is_filled: false }; 2];
+        if self.is_portable {
+            let larger = usize::from(children[1].len() > children[0].len());
+            let leaving = children[1 - larger].iter().map(|sample| (sample, slot_of(sample.row)));
+            for (sample, slot) in leaving {
+                let mut parts = [0.0; 4];
+                tally.add(slot, &mut parts);
+                let sums = self.stack[self.level].as_chunks_mut::<4>().0;
+                for &bin in bins.bins_by_row.line(sample.row as usize) {
+                    let sums = &mut sums[bin as usize];
+                    (f64x4::load_array_ref(simd, sums) - f64x4::load_array(simd, parts))
+                        .store_array(sums);
+                }
+            }
+            carried[larger].is_filled = true;
+            // The left child is grown first, and must not overwrite what the right one waits for.
+            carried[0].level += larger;
+        }
+        carried
+    }
+}
+
+#[inline(always)]
+fn stretches<'a>(
+    bins: &'a FixedBins,
+    table: &'a Table,
+    pass: &Pass,
+    running: &'a [f64],
+) -> Stretches<'a, impl Fn(usize) -> usize + use<'a>> {
+    let part = bins.parts[pass.column as usize][usize::from(pass.descending)];
+    let (list, ends) = (
+        table.column(pass.column).list.as_deref().unwrap_or_default(),
+        &bins.ends[part.first..][..part.count],
+    );
+    let len = ends[part.count - 1] as usize;
+    let keys = if pass.descending { &list[list.len() - len..] } else { &list[..len] };
+    let start =
+        move |stretch: usize| stretch.checked_sub(1).map_or(0, |before| ends[before] as usize);
+    Stretches { keys, start, count: part.count, running }
+}
