@@ -34,6 +34,17 @@ macro_rules! avx2_or_baseline {
 }
 pub(crate) use avx2_or_baseline;
 
+/// `std::array::from_fn` for kernels. The standard one is often not inlined, and then runs
+/// without the vector instructions chosen here.
+#[inline(always)]
+pub(crate) fn each<T: Copy, const N: usize>(mut make: impl FnMut(usize) -> T) -> [T; N] {
+    let mut items = [make(0); N];
+    for (index, item) in items.iter_mut().enumerate().skip(1) {
+        *item = make(index);
+    }
+    items
+}
+
 fn capped(cap: &str) -> Result<Level> {
     let best = Level::new();
     match cap {

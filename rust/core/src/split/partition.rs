@@ -23,6 +23,8 @@ pub enum Rule {
 pub struct Split {
     pub column: u32,
     pub rule: Rule,
+    /// The ranks on each side of a threshold that is still to be looked up.
+    pub between: Option<[u32; 2]>,
     pub missing_right: bool,
     pub left_rows: usize,
     /// The weighted impurity removed.
@@ -43,8 +45,9 @@ pub struct Winner<'a> {
 
 #[derive(Default)]
 pub struct Divider {
-    /// By rank: whether it is a left level, then whether it was seen on the right. False between splits.
+    /// By rank: whether the level was seen, then whether it goes right. False between splits.
     marks: Vec<bool>,
+    ranks: Vec<u32>,
 }
 
 impl Divider {
@@ -68,29 +71,36 @@ impl Divider {
         let left = if swaps { mirrored } else { left };
         let left_rows = left.rows as usize;
 
+        let mut between = None;
         let (rule, missing_right) = if winner.column.is_categorical {
             self.marks
                 .resize(self.marks.len().max(winner.column.highest_rank() as usize + 1), false);
-            let left_levels = winner.left_levels.unwrap_or_default();
-            left_levels.iter().for_each(|&rank| self.marks[rank as usize] = true);
-            let goes_right = |rank: u32| {
-                swaps
-                    ^ match (winner.random_cut, winner.left_levels) {
-                        (Some(cut), _) => cut.goes_right(rank),
-                        (None, Some(_)) => !self.marks[rank as usize],
-                        (None, None) => rank > last_left,
-                    }
-            };
-            distribute(ranks.clone().map(goes_right), samples, left_rows, children);
-            let mut right: Vec<u32> = ranks.filter(|&rank| goes_right(rank)).collect();
-            left_levels.iter().for_each(|&rank| self.marks[rank as usize] = false);
-            right.retain(|&rank| !std::mem::replace(&mut self.marks[rank as usize], true));
-            right.iter().for_each(|&rank| self.marks[rank as usize] = false);
+            let Self { marks, ranks: right } = self;
+            // The levels seen, each once.
+            right.resize(samples.len() + 1, 0);
+            let mut seen = 0;
+            for rank in ranks.clone() {
+                right[seen] = rank;
+                seen += usize::from(!std::mem::replace(&mut marks[rank as usize], true));
+            }
+            right.truncate(seen);
+            for &rank in &*right {
+                marks[rank as usize] = swaps
+                    ^ winner
+                        .random_cut
+                        .map_or(winner.left_levels.is_some() || rank > last_left, |cut| {
+                            cut.goes_right(rank)
+                        });
+            }
+            winner.left_levels.into_iter().flatten().for_each(|&rank| marks[rank as usize] = swaps);
+            distribute(ranks.map(|rank| marks[rank as usize]), samples, left_rows, children);
+            right.retain(|&rank| std::mem::take(&mut marks[rank as usize]));
             right.sort_unstable();
             let missing_right = right[0] == MISSING;
-            right.drain(..usize::from(missing_right));
-            right.iter_mut().for_each(|rank| *rank = winner.column.value(*rank) as u32);
-            (Rule::Levels(right), missing_right)
+            let levels = right[usize::from(missing_right)..]
+                .iter()
+                .map(|&rank| winner.column.value(rank) as u32);
+            (Rule::Levels(levels.collect()), missing_right)
         } else {
             let (last_left, missing_right) = match winner.random_cut {
                 Some(RandomCut { threshold: Some((_, last)), missing_right, .. }) => {
@@ -103,12 +113,14 @@ impl Divider {
             let lowered = u32::from(missing_right);
             let sides = ranks.map(|rank| rank.wrapping_sub(lowered) > last_left - lowered);
             distribute(sides, samples, left_rows, children);
-            let [least, below, above] =
-                neighbours(simd, block, last_left).map(|ranks| ranks[lane % LANES]);
+            let [least, below, above] = neighbours(simd, block, lane % LANES, last_left);
             let threshold = match winner.random_cut.and_then(|cut| cut.threshold) {
                 Some((threshold, _)) => threshold,
                 None if only_missing_left => f64::INFINITY,
-                None => winner.column.threshold_between(below, above),
+                None => {
+                    between = Some([below, above]);
+                    f64::NAN
+                }
             };
             (
                 Rule::Threshold(threshold),
@@ -116,7 +128,15 @@ impl Divider {
             )
         };
         let gain = left.gain * winner.gain_unit;
-        Split { column: pass.column, rule, missing_right, left_rows, gain, values: left.values }
+        Split {
+            column: pass.column,
+            rule,
+            between,
+            missing_right,
+            left_rows,
+            gain,
+            values: left.values,
+        }
     }
 }
 
@@ -135,9 +155,9 @@ fn distribute(
     debug_assert_eq!(right, samples.len());
 }
 
-/// In each lane: the least rank, and the nearest on each side of the cut after `last_left`.
+/// In one lane: the least rank, and the nearest on each side of the cut after `last_left`.
 #[inline(always)]
-fn neighbours<S: Simd>(simd: S, block: &[Lanes], last_left: u32) -> [[u32; LANES]; 3] {
+fn neighbours<S: Simd>(simd: S, block: &[Lanes], lane: usize, last_left: u32) -> [u32; 3] {
     let (last_left, first_right) =
         (u32x8::splat(simd, last_left), u32x8::splat(simd, last_left + 1));
     let [mut least, mut down, mut up] = [u32x8::splat(simd, u32::MAX); 3];
@@ -147,5 +167,5 @@ fn neighbours<S: Simd>(simd: S, block: &[Lanes], last_left: u32) -> [[u32; LANES
         (least, down, up) =
             (least.min(ranks), down.min(last_left - ranks), up.min(ranks - first_right));
     }
-    [least.to_array(), (last_left - down).to_array(), (first_right + up).to_array()]
+    [least[lane], (last_left - down)[lane], (first_right + up)[lane]]
 }

@@ -5,7 +5,7 @@ use fearless_simd::{Level, Simd};
 use super::columns::{Columns, Inherited, NodeKey};
 use super::contest::{Contest, Limits, Pass};
 use super::partition::{Divider, Split, Winner};
-use super::search::{self, BinSearch, Extent, FixedBins, Lane, ListSearch, RandomCut, Searches};
+use super::search::{self, BinSearch, FixedBins, Lane, ListSearch, RandomCut, Searches};
 use super::tally::Tally;
 use crate::parallel::Workers;
 use crate::simd::avx2_or_baseline;
@@ -26,9 +26,6 @@ const PERFECT: f64 = 1.0 - 1e-12;
 
 /// Cells searched between two looks for Ctrl-C: about a millisecond.
 const CELLS_PER_CHECKPOINT: usize = 1 << 18;
-
-/// A list is searched if it has at most this many entries for each row of the node.
-const LISTED_PER_ROW: usize = 3;
 
 pub struct Splitter<'a, T> {
     table: &'a Table,
@@ -90,6 +87,10 @@ impl<'a, T: Tally> Splitter<'a, T> {
             wanted: 0,
             unchecked_cells: 0,
         }
+    }
+
+    pub fn table(&self) -> &'a Table {
+        self.table
     }
 
     /// Begins a tree that may split on `allowed`, and returns what its root inherits.
@@ -158,7 +159,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
         let index = candidate.pass.column;
         let gathered = self.lanes[..self.used].iter().position(|lane| lane.pass.column == index);
         if gathered.is_none() {
-            self.gather_lane(index, 0, samples)?;
+            self.gather_if_varying(index, 0, samples)?;
         }
         let (lane, column) = (gathered.unwrap_or(0) % LANES, self.table.column(index));
         let winner = Winner {
@@ -213,29 +214,48 @@ impl<'a, T: Tally> Splitter<'a, T> {
         self.wanted += 1;
     }
 
-    /// Draws until a column needs a lane. Those with a short list are searched on the way.
     #[inline(always)]
-    fn draw_for_lane<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<Option<Lane>> {
+    fn prefers_list(&self, index: u32, rows: usize) -> bool {
+        if self.bins.is_some_and(|bins| bins.covers(index)) {
+            return true;
+        }
+        // The entries of a list that cost as much as gathering the rows; short sums stay in registers.
+        let affordable = match self.table.ranks() {
+            Some(_) if self.tally.width() == 4 => 2 * rows,
+            Some(_) => rows,
+            None => usize::MAX,
+        };
+        let column = self.table.column(index);
+        T::ADDITIVE
+            && self.columns.list_len(self.table, index).is_some_and(|len| len <= affordable)
+            && column.is_plain()
+            && !(column.is_categorical && self.options.random_thresholds)
+    }
+
+    /// Draws until a column needs a lane, and puts it in `lane`. Those with a short list are searched on the way.
+    #[inline(always)]
+    fn draw_for_lane<S: Simd>(
+        &mut self,
+        simd: S,
+        lane: usize,
+        samples: &[Sample],
+    ) -> Result<Option<u32>> {
         while self.wanted > 0
             && let Some((index, order)) = self.columns.draw(self.key)
         {
             self.wanted -= 1;
-            let direction = self.options.monotonic.get(index as usize).copied().unwrap_or(0);
-            let pass = Pass { column: index, order, direction, ..Pass::default() };
             let column = self.table.column(index);
-            let as_levels = self.searches_levels(column);
-            let is_short =
-                |len: usize| len <= LISTED_PER_ROW * samples.len() || self.table.ranks().is_none();
-            let is_plain =
-                || column.is_plain() && !(column.is_categorical && self.options.random_thresholds);
-            let is_binned = self.bins.is_some_and(|bins| bins.covers(index));
-            if !(is_binned
-                || T::ADDITIVE
-                    && self.columns.list_len(self.table, index).is_some_and(is_short)
-                    && is_plain())
-            {
-                return Ok(Some(Lane { pass, as_levels, extent: Extent::default() }));
+            let direction = self.options.monotonic.get(index as usize).copied().unwrap_or(0);
+            if column.list.is_none() || !self.prefers_list(index, samples.len()) {
+                // Field by field: a whole new lane is built in memory and stalls when it is copied.
+                let as_levels = self.searches_levels(column);
+                let lane = &mut self.lanes[lane % LANES];
+                (lane.pass.column, lane.pass.order, lane.pass.direction) =
+                    (index, order, direction);
+                lane.as_levels = as_levels;
+                return Ok(Some(index));
             }
+            let pass = Pass { column: index, order, direction, ..Pass::default() };
             simd.vectorize(
                 #[inline(always)]
                 || self.search_list(pass, samples),
@@ -292,11 +312,16 @@ impl<'a, T: Tally> Splitter<'a, T> {
         Ok(())
     }
 
-    /// Fills one lane, and tells whether its ranks differ.
-    fn gather_lane(&mut self, column: u32, lane: usize, samples: &[Sample]) -> Result<bool> {
+    /// Fills one lane unless the column is constant, and tells whether it did.
+    #[inline]
+    fn gather_if_varying(&mut self, column: u32, lane: usize, samples: &[Sample]) -> Result<bool> {
         let block = &mut self.block[..samples.len()];
         if let Some(ranks) = self.table.ranks() {
-            return Ok(ranks.gather_lane(column, samples, lane, block));
+            let varies = ranks.varies(column, samples);
+            if varies {
+                ranks.gather_lane(column, samples, lane, block);
+            }
+            return Ok(varies);
         }
         let keys = self.columns.own_list(self.table, column, samples, &mut self.keys)?;
         if !keys.is_empty() {
@@ -316,9 +341,9 @@ impl<'a, T: Tally> Splitter<'a, T> {
         let most = if samples.len() == 2 { 1 } else { LANES };
         if let Some(ranks) = self.table.ranks().filter(|_| most > 1) {
             while count < most
-                && let Some(lane) = self.draw_for_lane(simd, samples)?
+                && let Some(column) = self.draw_for_lane(simd, count, samples)?
             {
-                (self.lanes[count], columns[count]) = (lane, lane.pass.column);
+                columns[count] = column;
                 count += 1;
             }
             if count == 0 {
@@ -336,15 +361,14 @@ impl<'a, T: Tally> Splitter<'a, T> {
             }
         }
         let mut is_measured = true;
-        while vacant != 0
-            && let Some(lane) = self.draw_for_lane(simd, samples)?
-        {
+        while vacant != 0 {
             let index = vacant.trailing_zeros() as usize;
-            (self.lanes[index], count, is_measured) = (lane, count.max(index + 1), false);
-            if self.gather_lane(lane.pass.column, index, samples)? {
+            let Some(column) = self.draw_for_lane(simd, index, samples)? else { break };
+            (count, is_measured) = (count.max(index + 1), false);
+            if self.gather_if_varying(column, index, samples)? {
                 vacant &= vacant - 1;
             } else {
-                self.note_constant(lane.pass);
+                self.note_constant(self.lanes[index].pass);
             }
             self.spend(samples.len())?;
         }
@@ -370,10 +394,18 @@ impl<'a, T: Tally> Splitter<'a, T> {
         if self.options.random_thresholds {
             cut_lanes = self.lanes;
             let cuts = cuts.insert([None; LANES]);
-            for (lane, cut) in cut_lanes[..self.used].iter_mut().zip(&mut *cuts) {
+            for (index, (lane, cut)) in
+                cut_lanes[..self.used].iter_mut().zip(&mut *cuts).enumerate()
+            {
                 if lane.extent.varies() {
                     let column = self.table.column(lane.pass.column);
-                    *cut = Some(RandomCut::draw(self.key, lane.pass.column, column, lane.extent));
+                    *cut = Some(RandomCut::draw(
+                        self.key,
+                        lane.pass.column,
+                        column,
+                        lane.extent,
+                        block.iter().map(|row| row.0[index % LANES]),
+                    ));
                     lane.extent = RandomCut::SIDES;
                 }
             }

@@ -13,70 +13,74 @@ pub const LANES: usize = 8;
 #[repr(align(32))]
 pub struct Lanes(pub [u32; LANES]);
 
-/// Ranks in the narrowest type that holds them.
+/// Ranks of one to four bytes each, followed by enough padding to read a word at any of them.
 #[derive(Debug)]
-pub(super) enum Ranks {
-    Bytes(Vec<u8>),
-    Halves(Vec<u16>),
-    Words(Vec<u32>),
+pub(super) struct Ranks {
+    bytes: Vec<u8>,
+    size: usize,
 }
 
-macro_rules! with_ranks {
-    ($ranks:expr, $name:ident => $body:expr) => {
-        match $ranks {
-            Ranks::Bytes($name) => $body,
-            Ranks::Halves($name) => $body,
-            Ranks::Words($name) => $body,
+/// Compiles the body for each size, under the given name.
+macro_rules! with_size {
+    ($ranks:expr, $size:ident => $body:expr) => {
+        with_size!(@ $ranks, $size, $body, 1 2 3)
+    };
+    (@ $ranks:expr, $size:ident, $body:expr, $($bytes:literal)*) => {
+        match $ranks.size {
+            $($bytes => {
+                const $size: usize = $bytes;
+                $body
+            })*
+            _ => {
+                const $size: usize = 4;
+                $body
+            }
         }
     };
 }
 
-trait Rank: Copy + Send {
-    fn narrow(rank: u32) -> Self;
-    fn wide(self) -> u32;
-}
-
-macro_rules! rank_type {
-    ($($type:ty),*) => {$(
-        impl Rank for $type {
-            #[inline(always)]
-            fn narrow(rank: u32) -> Self {
-                rank as Self
-            }
-            #[inline(always)]
-            fn wide(self) -> u32 {
-                self.into()
-            }
-        }
-    )*};
-}
-rank_type!(u8, u16, u32);
-
 impl Ranks {
     fn zeroed(len: usize, highest: u32) -> Result<Self> {
-        Ok(match highest {
-            0..=0xff => Self::Bytes(memory::filled(len, 0)?),
-            0x100..=0xffff => Self::Halves(memory::filled(len, 0)?),
-            _ => Self::Words(memory::filled(len, 0)?),
-        })
-    }
-
-    pub(super) fn widened(&self) -> Result<Vec<u32>> {
-        with_ranks!(self, ranks => memory::collect(ranks.iter().map(|rank| rank.wide())))
+        let size = highest.max(1).ilog2() as usize / 8 + 1;
+        Ok(Self { bytes: memory::filled(len * size + 3, 0)?, size })
     }
 
     pub(super) fn narrowed(ranks: &[u32], highest: u32) -> Result<Self> {
         let mut narrow = Self::zeroed(ranks.len(), highest)?;
-        with_ranks!(&mut narrow, out => out.iter_mut().zip(ranks).for_each(|(to, &from)| *to = Rank::narrow(from)));
+        with_size!(narrow, SIZE => {
+            for (cell, rank) in narrow.bytes.as_chunks_mut::<SIZE>().0.iter_mut().zip(ranks) {
+                cell.copy_from_slice(&rank.to_le_bytes()[..SIZE]);
+            }
+        });
         Ok(narrow)
+    }
+
+    pub(super) fn widened(&self) -> Result<Vec<u32>> {
+        let len = (self.bytes.len() - 3) / self.size;
+        with_size!(self, SIZE => memory::collect((0..len).map(|cell| self.get::<SIZE>(cell))))
+    }
+
+    #[inline(always)]
+    fn get<const SIZE: usize>(&self, cell: usize) -> u32 {
+        assert!(cell * SIZE + 3 < self.bytes.len());
+        // SAFETY: asserted above.
+        unsafe { read::<SIZE>(self.bytes.as_ptr().add(cell * SIZE)) }
     }
 }
 
-/// Rows of at most two cache lines are read whole by any gather, so they need no second layout.
-const NARROW_ROW_BYTES: usize = 128;
+/// # Safety
+/// Four bytes at `cell` must be readable.
+#[inline(always)]
+unsafe fn read<const SIZE: usize>(cell: *const u8) -> u32 {
+    // SAFETY: the caller's promise.
+    u32::from_le(unsafe { cell.cast::<u32>().read_unaligned() }) & (u32::MAX >> (32 - 8 * SIZE))
+}
 
-/// A node with at least one row in this many finds several of them in each line of a column.
-const DENSE_NODE: usize = 24;
+/// About a core's own cache.
+const CACHE_BYTES: usize = 1 << 19;
+
+/// Rows that are not in cache are asked for this many ahead.
+const AHEAD: usize = 16;
 
 #[derive(Debug)]
 pub struct RankTable {
@@ -84,48 +88,47 @@ pub struct RankTable {
     columns: usize,
     /// A small node's rows stay in cache for its whole subtree.
     by_row: Ranks,
-    /// For the large nodes of a wide table; otherwise empty.
+    /// A node of at least `dense_node` rows finds several of them in each line of a column.
     by_column: Vec<Ranks>,
+    dense_node: usize,
 }
 
 impl RankTable {
     pub(super) fn new(
-        mut by_column: Vec<Ranks>,
+        by_column: Vec<Ranks>,
         rows: usize,
         highest: u32,
         workers: &Workers,
     ) -> Result<Self> {
-        const BAND: usize = 256;
+        const BAND: usize = 128;
         let columns = by_column.len();
         let mut by_row = Ranks::zeroed(rows * columns, highest)?;
-        let row_bytes = with_ranks!(&mut by_row, cells => {
-            let bands = cells.chunks_mut(BAND * columns).enumerate();
-            workers.for_each(bands, rows * columns, || (), |_, (band, cells)| {
+        with_size!(by_row, SIZE => {
+            let bands = by_row.bytes.as_chunks_mut::<SIZE>().0[..rows * columns].chunks_mut(BAND * columns);
+            workers.for_each(bands.enumerate(), rows * columns, || (), |_, (band, cells)| {
                 for (column, ranks) in by_column.iter().enumerate() {
-                    with_ranks!(ranks, ranks => {
-                        for (row, rank) in cells.chunks_exact_mut(columns).zip(&ranks[band * BAND..]) {
-                            row[column] = Rank::narrow(rank.wide());
+                    with_size!(ranks, OWN_SIZE => {
+                        for (cells, row) in cells.chunks_exact_mut(columns).zip(band * BAND..) {
+                            cells[column].copy_from_slice(&ranks.get::<OWN_SIZE>(row).to_le_bytes()[..SIZE]);
                         }
                     });
                 }
                 Ok(())
-            })?;
-            size_of_val(&cells[..columns])
+            })?
         });
-        if row_bytes <= NARROW_ROW_BYTES {
-            by_column.clear();
-        }
-        Ok(Self { rows, columns, by_row, by_column })
-    }
-
-    fn prefers_columns(&self, samples: &[Sample]) -> bool {
-        !self.by_column.is_empty() && samples.len() * DENSE_NODE >= self.rows
+        let dense_node = match columns * by_row.size {
+            _ if by_row.bytes.len() <= 2 * CACHE_BYTES => usize::MAX,
+            // Any gather reads rows this short whole.
+            ..=128 => rows / 12,
+            _ => rows / 24,
+        };
+        Ok(Self { rows, columns, by_row, by_column, dense_node })
     }
 
     #[inline]
     pub fn varies(&self, column: u32, samples: &[Sample]) -> bool {
-        with_ranks!(&self.by_row, cells => {
-            let rank = |sample: &Sample| cells[sample.row as usize * self.columns + column as usize];
+        with_size!(self.by_row, SIZE => {
+            let rank = |sample: &Sample| self.by_row.get::<SIZE>(sample.row as usize * self.columns + column as usize);
             samples[1..].iter().any(|sample| rank(sample) != rank(&samples[0]))
         })
     }
@@ -133,84 +136,102 @@ impl RankTable {
     /// Fills the first lanes of `block` with the ranks of `columns`, one row per sample.
     #[inline]
     pub fn gather(&self, columns: &[u32], samples: &[Sample], block: &mut [Lanes]) {
-        if self.prefers_columns(samples) {
+        if samples.len() >= self.dense_node {
             // In bands, so that the block is written while it is in cache.
-            for (samples, block) in samples.chunks(512).zip(block.chunks_mut(512)) {
+            for (samples, block) in samples.chunks(256).zip(block.chunks_mut(256)) {
                 for (lane, &column) in columns.iter().enumerate() {
-                    self.copy_column(column, samples, lane, block);
+                    self.gather_lane_from(
+                        &self.by_column[column as usize],
+                        0,
+                        1,
+                        samples,
+                        lane,
+                        block,
+                    );
                 }
             }
             return;
         }
-        with_ranks!(&self.by_row, cells => match columns.len() {
-            ..=2 => self.copy_rows::<_, 2>(cells, columns, samples, block),
-            3..=4 => self.copy_rows::<_, 4>(cells, columns, samples, block),
-            5..=6 => self.copy_rows::<_, 6>(cells, columns, samples, block),
-            _ => self.copy_rows::<_, LANES>(cells, columns, samples, block),
+        with_size!(self.by_row, SIZE => match columns.len() {
+            ..=2 => self.copy_rows::<SIZE, 2>(columns, samples, block),
+            3 => self.copy_rows::<SIZE, 3>(columns, samples, block),
+            4 => self.copy_rows::<SIZE, 4>(columns, samples, block),
+            5 => self.copy_rows::<SIZE, 5>(columns, samples, block),
+            6 => self.copy_rows::<SIZE, 6>(columns, samples, block),
+            _ => self.copy_rows::<SIZE, LANES>(columns, samples, block),
         });
     }
 
-    /// Fills one lane, and tells whether its ranks differ.
     #[inline]
-    pub fn gather_lane(
-        &self,
-        column: u32,
-        samples: &[Sample],
-        lane: usize,
-        block: &mut [Lanes],
-    ) -> bool {
-        if self.prefers_columns(samples) {
-            return self.copy_column(column, samples, lane, block);
+    pub fn gather_lane(&self, column: u32, samples: &[Sample], lane: usize, block: &mut [Lanes]) {
+        // One column of a dense node is far less to read than its rows.
+        match samples.len() >= self.dense_node.min(self.rows / 16).max(64) {
+            true => {
+                self.gather_lane_from(&self.by_column[column as usize], 0, 1, samples, lane, block)
+            }
+            false => self.gather_lane_from(
+                &self.by_row,
+                column as usize,
+                self.columns,
+                samples,
+                lane,
+                block,
+            ),
         }
-        with_ranks!(&self.by_row, cells => copy_lane(&cells[column as usize..], self.columns, samples, lane, block))
     }
 
-    fn copy_column(
+    #[inline(always)]
+    fn gather_lane_from(
         &self,
-        column: u32,
+        ranks: &Ranks,
+        first: usize,
+        stride: usize,
         samples: &[Sample],
         lane: usize,
         block: &mut [Lanes],
-    ) -> bool {
-        with_ranks!(&self.by_column[column as usize], cells => copy_lane(cells, 1, samples, lane, block))
+    ) {
+        let (cells, rows) = (ranks.bytes.as_ptr(), self.rows);
+        assert!((first + (rows - 1) * stride) * ranks.size + 3 < ranks.bytes.len());
+        with_size!(ranks, SIZE => for (sample, lanes) in samples.iter().zip(block) {
+            assert!((sample.row as usize) < rows);
+            // SAFETY: the last row's cell is asserted above to be readable.
+            lanes.0[lane % LANES] = unsafe { read::<SIZE>(cells.add((first + sample.row as usize * stride) * SIZE)) };
+        });
     }
 
-    #[inline]
-    fn copy_rows<R: Rank, const WIDTH: usize>(
+    #[inline(never)]
+    fn copy_rows<const SIZE: usize, const WIDTH: usize>(
         &self,
-        cells: &[R],
         columns: &[u32],
         samples: &[Sample],
         block: &mut [Lanes],
     ) {
-        let columns: [usize; WIDTH] =
-            std::array::from_fn(|lane| columns.get(lane).map_or(0, |&c| c as usize));
-        assert!(columns.iter().all(|&column| column < self.columns));
-        let (rows, stride) = (self.rows, self.columns);
-        for (sample, lanes) in samples.iter().zip(block) {
+        let (mut offsets, mut first, mut last) = ([0; WIDTH], usize::MAX, 0);
+        for (offset, &column) in offsets.iter_mut().zip(columns) {
+            *offset = column as usize * SIZE;
+            (first, last) = (first.min(*offset), last.max(*offset));
+        }
+        let (cells, rows, stride) = (self.by_row.bytes.as_ptr(), self.rows, self.columns * SIZE);
+        assert!(last < stride);
+        let copy = |sample: &Sample, lanes: &mut Lanes| {
             assert!((sample.row as usize) < rows);
-            let start = sample.row as usize * stride;
-            for (to, column) in lanes.0.iter_mut().zip(columns) {
-                // SAFETY: `cells` is rows by columns, and both are asserted above.
-                *to = unsafe { *cells.as_ptr().add(start).add(column) }.wide();
+            for (rank, &offset) in lanes.0.iter_mut().zip(&offsets) {
+                // SAFETY: the row and the column are asserted above, and the cells are padded.
+                *rank =
+                    unsafe { read::<SIZE>(cells.add(sample.row as usize * stride).add(offset)) };
             }
+        };
+        let is_cached = rows * stride <= CACHE_BYTES || samples.len() * stride <= CACHE_BYTES / 16;
+        let prefetched = if is_cached { 0 } else { samples.len().saturating_sub(AHEAD) };
+        let ahead = &samples[samples.len() - prefetched..];
+        for ((sample, lanes), ahead) in samples.iter().zip(&mut *block).zip(ahead) {
+            let row = cells.wrapping_add(ahead.row as usize * stride);
+            memory::prefetch(row.wrapping_add(first));
+            memory::prefetch(row.wrapping_add(last));
+            copy(sample, lanes);
+        }
+        for (sample, lanes) in samples[prefetched..].iter().zip(&mut block[prefetched..]) {
+            copy(sample, lanes);
         }
     }
-}
-
-#[inline(always)]
-fn copy_lane<R: Rank>(
-    cells: &[R],
-    stride: usize,
-    samples: &[Sample],
-    lane: usize,
-    block: &mut [Lanes],
-) -> bool {
-    let (first, mut differences) = (cells[samples[0].row as usize * stride].wide(), 0);
-    for (sample, lanes) in samples.iter().zip(block) {
-        let rank = cells[sample.row as usize * stride].wide();
-        lanes.0[lane % LANES] = rank;
-        differences |= rank ^ first;
-    }
-    differences != 0
 }

@@ -17,6 +17,12 @@ impl TreeBuilder {
         Self { tree: Tree { nodes: vec![Node::UNSET], width, ..Tree::default() } }
     }
 
+    /// Makes room for a tree of about this many leaves.
+    pub fn reserve(&mut self, leaves: usize) -> Result<()> {
+        memory::reserve(&mut self.tree.nodes, 2 * leaves)?;
+        memory::reserve(&mut self.tree.leaves, leaves)
+    }
+
     /// Makes `node` a split, and returns its two open children.
     #[inline]
     pub fn split(
@@ -59,6 +65,13 @@ impl TreeBuilder {
         self.close(node, Node::new(kind, 0, false, payload, number))
     }
 
+    /// Changes the threshold of a node that has one.
+    #[inline]
+    pub(super) fn set_threshold(&mut self, node: usize, threshold: f64) {
+        debug_assert!(self.tree.nodes[node].is(Kind::Threshold));
+        self.tree.nodes[node].payload = threshold.to_bits();
+    }
+
     /// `recorded` is for statistics that do not follow from the leaves.
     pub fn finish(self, recorded: Option<Statistics>) -> Result<Tree> {
         let mut tree = self.tree;
@@ -89,6 +102,10 @@ impl TreeBuilder {
             levels.is_sorted_by(|a, b| a < b) && highest < MOST_COLUMNS,
             "a split's levels are out of order or out of range"
         );
+        self.tree.has_levels = true;
+        if highest < 64 {
+            return Ok((Kind::LevelMask, levels.iter().fold(0, |mask, level| mask | 1 << level)));
+        }
         let sets = &mut self.tree.level_sets;
         let (start, words) = (sets.len(), highest / 32 + 1);
         // Bits are quicker to test, so they may take a little more room than the list would.

@@ -73,6 +73,7 @@ pub struct Tree {
     pub(super) leaves: Vec<Leaf>,
     pub(super) vectors: Vec<f64>,
     pub(super) level_sets: Vec<u32>,
+    pub(super) has_levels: bool,
     pub(super) width: usize,
     /// One more than the highest column of any split.
     pub(super) columns_needed: usize,
@@ -122,7 +123,8 @@ impl Tree {
         if node.is(Kind::Threshold) {
             return Rule::Threshold(node.number());
         }
-        let set = &self.level_sets[node.span()];
+        let mask = [node.payload as u32, (node.payload >> 32) as u32];
+        let set = if node.is(Kind::LevelMask) { &mask } else { &self.level_sets[node.span()] };
         Rule::Levels(if node.is(Kind::LevelList) {
             set.to_vec()
         } else {
@@ -133,13 +135,22 @@ impl Tree {
     /// Whether a row with `value` in the split's column goes right.
     #[inline(always)]
     pub fn goes_right(&self, node: &Node, value: f64) -> bool {
-        let is_bits = node.is(Kind::LevelBits);
-        let is_right = if is_bits || node.is(Kind::LevelList) {
-            let (set, level) = (&self.level_sets[node.span()], value as u32);
-            (f64::from(level) == value)
-                & if is_bits { has_bit(set, level) } else { set.binary_search(&level).is_ok() }
+        // Adding 2^52 leaves a whole number in the low bits; any other number is in no set.
+        const WHOLE: f64 = (1_u64 << 52) as f64;
+        let level = (value + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits());
+        let is_whole = (value + WHOLE) - WHOLE == value;
+        let is_right = if node.has_level_set() {
+            let (set, level) = (&self.level_sets[node.span()], level.min(u32::MAX.into()) as u32);
+            is_whole
+                & if node.is(Kind::LevelBits) {
+                    has_bit(set, level)
+                } else {
+                    set.binary_search(&level).is_ok()
+                }
         } else {
-            value > node.number()
+            let is_in_mask = is_whole & (level < 64) & (node.payload >> (level % 64) & 1 == 1);
+            (node.is(Kind::LevelMask) & is_in_mask)
+                | (node.is(Kind::Threshold) & (value > node.number()))
         };
         is_right | (value.is_nan() & node.missing_goes_right())
     }

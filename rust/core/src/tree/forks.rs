@@ -127,7 +127,7 @@ impl Walker {
                     // the columns of the tree, which the assertions put inside a row of the tile.
                     let cell =
                         |place: usize, column| unsafe { *lines.get_unchecked(place).add(column) };
-                    if tree.level_sets.is_empty() && !tile.has_missing() {
+                    if !tree.has_levels && !tile.has_missing() {
                         self.walk_batch(tree, groups, leaves, |node, place| {
                             cell(place, node.column()) > node.number()
                         })

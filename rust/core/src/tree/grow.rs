@@ -52,6 +52,9 @@ pub struct Grower<'a, T> {
     weight_unit: f64,
     value: Vec<f64>,
     builder: TreeBuilder,
+    last_leaves: usize,
+    /// Nodes whose thresholds are still to be looked up: their columns, and the ranks each side.
+    thresholds: Vec<(usize, u32, [u32; 2])>,
     recorded: Option<Statistics>,
 }
 
@@ -73,12 +76,15 @@ impl<'a, T: Tally> Grower<'a, T> {
             weight_unit: 1.0,
             value: vec![0.0; width],
             builder: TreeBuilder::new(width),
+            last_leaves: 0,
+            thresholds: Vec::new(),
             recorded: None,
         }
     }
 
     pub fn grow(&mut self, bags: &Bags, member: usize) -> Result<Tree> {
         self.fill_bag(bags, member)?;
+        self.builder.reserve(self.last_leaves + self.last_leaves / 8)?;
         let follows_from_leaves = T::ADDITIVE && self.options.split.monotonic.is_empty();
         self.recorded = (!follows_from_leaves).then(Statistics::default);
         let root = Open {
@@ -93,8 +99,16 @@ impl<'a, T: Tally> Grower<'a, T> {
             None => self.grow_depth_first(root),
             Some(leaves) => self.grow_best_first(root, leaves),
         }?;
+        // In one go, so that the cache misses overlap.
+        for (node, column, [below, above]) in self.thresholds.drain(..) {
+            self.builder.set_threshold(
+                node,
+                self.splitter.table().column(column).threshold_between(below, above),
+            );
+        }
         let builder = std::mem::replace(&mut self.builder, TreeBuilder::new(self.value.len()));
         let tree = builder.finish(self.recorded.take())?;
+        self.last_leaves = tree.leaves.len();
         let GrowthOptions { ccp_alpha, criterion, .. } = *self.options;
         if ccp_alpha > 0.0 {
             tree.pruned(ccp_alpha, criterion, self.targets.outputs())
@@ -209,6 +223,8 @@ impl<'a, T: Tally> Grower<'a, T> {
     fn branch(&mut self, open: &Open, split: &Split, heirs: [Inherited; 2]) -> Result<[Open; 2]> {
         let nodes =
             self.builder.split(open.node, split.column, &split.rule, split.missing_right)?;
+        memory::reserve(&mut self.thresholds, 1)?;
+        self.thresholds.extend(split.between.map(|ranks| (open.node, split.column, ranks)));
         let ([low, high], middle) = (open.bounds, split.values[0] / 2.0 + split.values[1] / 2.0);
         let bounds = match self.options.split.monotonic.get(split.column as usize) {
             None | Some(0) => [open.bounds; 2],

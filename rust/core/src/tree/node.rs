@@ -8,6 +8,8 @@ use crate::table::MOST_COLUMNS;
 pub(super) enum Kind {
     /// A threshold: greater values go right.
     Threshold,
+    /// The bits of the levels that go right, which are all below 64.
+    LevelMask,
     /// The span of a bit set of the levels that go right.
     LevelBits,
     /// The span of a sorted list of the levels that go right.
@@ -50,6 +52,12 @@ impl Node {
     #[inline(always)]
     pub(super) fn is(&self, kind: Kind) -> bool {
         self.tag >> KIND_SHIFT == kind as u32
+    }
+
+    /// Whether this is a split whose levels are kept outside the node.
+    #[inline(always)]
+    pub(super) fn has_level_set(&self) -> bool {
+        self.is(Kind::LevelBits) | self.is(Kind::LevelList)
     }
 
     #[inline(always)]

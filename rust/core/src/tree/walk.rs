@@ -4,18 +4,24 @@
 //! at a time, without branches and dropping those that have arrived, keep the processor full.
 #![allow(unsafe_code)] // Bounds checks would be a third of the step.
 
+use std::hint::select_unpredictable;
+
 use super::{Node, Tree};
+use crate::memory;
 use crate::table::Tile;
 
 /// Walks in flight: enough to hide a cache miss, few enough for their rows to stay in cache.
 const IN_FLIGHT: usize = 256;
 
+/// Dropping arrivals costs about as much as a level, so it is done only this often.
+const LEVELS_PER_ROUND: usize = 4;
+
 impl Tree {
     /// Sets `leaves[i]` to the node where row `rows[i]` of the tile arrives.
     pub fn walk(&self, tile: &Tile, rows: &[u32], leaves: &mut [u32]) {
-        if self.level_sets.is_empty() && !tile.has_missing() {
+        if !self.has_levels && !tile.has_missing() {
             self.walk_by(tile, rows, leaves, |node, value| value > node.number());
-        } else if self.level_sets.is_empty() {
+        } else if !self.has_levels {
             self.walk_by(tile, rows, leaves, |node, value| {
                 (value > node.number()) | (value.is_nan() & node.missing_goes_right())
             });
@@ -38,8 +44,12 @@ impl Tree {
             place: u32,
             row_start: usize,
         }
-        let (values, height) = (tile.values(), tile.rows());
+        let (nodes, values, height) = (&self.nodes[..], tile.values(), tile.rows());
         assert!(self.columns_needed <= tile.columns() && leaves.len() >= rows.len());
+        // Read in order, a tree comes into cache far sooner than by the walks' own misses.
+        if 8 * rows.len() > nodes.len() / 4 {
+            nodes.iter().step_by(4).for_each(|node| memory::prefetch(node));
+        }
         let mut walks = [Walk::default(); IN_FLIGHT];
         let mut waiting = rows.iter().zip(0..);
         let mut live = 0;
@@ -47,24 +57,30 @@ impl Tree {
             for (walk, (&row, place)) in walks[live..].iter_mut().zip(&mut waiting) {
                 assert!((row as usize) < height);
                 *walk = Walk { node: 0, place, row_start: row as usize * tile.columns() };
+                memory::prefetch(values.as_ptr().wrapping_add(walk.row_start));
                 live += 1;
             }
             if live == 0 {
                 return;
             }
+            for _ in 0..LEVELS_PER_ROUND {
+                for walk in &mut walks[..live] {
+                    // SAFETY: a walk stays at a leaf, and the builder made the children of every
+                    // split. Rows and columns are asserted above.
+                    let (node, value) = unsafe {
+                        let node = nodes.get_unchecked(walk.node as usize);
+                        (node, *values.get_unchecked(walk.row_start + node.column()))
+                    };
+                    let next = node.next + u32::from(goes_right(node, value));
+                    walk.node = select_unpredictable(node.is_leaf(), walk.node, next);
+                }
+            }
             let mut kept = 0;
             for index in 0..live {
-                // SAFETY: `kept <= index < live <= IN_FLIGHT`. A walk is kept only at a split,
-                // whose children the builder made. Rows, columns and places are asserted above.
-                unsafe {
-                    let walk = *walks.get_unchecked(index);
-                    let node = self.nodes.get_unchecked(walk.node as usize);
-                    let value = *values.get_unchecked(walk.row_start + node.column());
-                    *leaves.get_unchecked_mut(walk.place as usize) = walk.node;
-                    let next = node.next + u32::from(goes_right(node, value));
-                    *walks.get_unchecked_mut(kept) = Walk { node: next, ..walk };
-                    kept += usize::from(!node.is_leaf());
-                }
+                let walk = walks[index];
+                leaves[walk.place as usize] = walk.node;
+                walks[kept % IN_FLIGHT] = walk;
+                kept += usize::from(!nodes[walk.node as usize].is_leaf());
             }
             live = kept;
         }

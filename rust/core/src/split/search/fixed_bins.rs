@@ -8,17 +8,16 @@
 use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
-use super::histogram::accumulate;
 use super::list::{Stretches, parts};
 use crate::split::SplitOptions;
 use crate::split::contest::{Contest, Pass};
-use crate::split::tally::{ROWS, Tally};
+use crate::split::tally::{ROWS, Sums, Tally, accumulate};
 use crate::table::{Key, Lines, Sample, Table};
 use crate::{Result, memory};
 
 /// A stretch is this many times the square root of the keys before it: ceilings are loosest near
 /// the end of a column, where a side is light.
-const STRETCH_PER_ROOT: f64 = 2.5;
+const STRETCH_PER_ROOT: f64 = 3.5;
 
 /// Longer lists get longer stretches, to keep to about this many.
 const MOST_STRETCHES: f64 = 128.0;
@@ -35,6 +34,7 @@ pub struct FixedBins {
     parts: Vec<[Part; 2]>,
     /// By bin: its end within its part.
     ends: Vec<u32>,
+    /// Each row's bins, times four: their offsets if sums are four wide.
     bins_by_row: Lines<u32>,
     longest: usize,
 }
@@ -79,7 +79,7 @@ impl FixedBins {
                 let (ends, mut bin) = (&ends, part.first);
                 keys.iter().zip(0..).map(move |(key, place)| {
                     bin += usize::from(place == ends[bin]);
-                    (key.owner() as usize, bin as u32)
+                    (key.owner() as usize, 4 * bin as u32)
                 })
             })
         })?;
@@ -112,12 +112,14 @@ impl FixedBins {
         let width = tally.width();
         assert!(sums.len() >= self.ends.len() * width && u32::try_from(sums.len()).is_ok());
         for (sample, slot) in samples.iter().zip(0..) {
-            offsets.clear();
-            offsets.extend(
-                self.bins_by_row.line(sample.row as usize).iter().map(|bin| bin * width as u32),
-            );
+            let mut row = self.bins_by_row.line(sample.row as usize);
+            if width != 4 {
+                offsets.clear();
+                offsets.extend(row.iter().map(|offset| offset * (width / 4) as u32));
+                row = offsets;
+            }
             // SAFETY: bins are below `ends.len()`, and the assertion leaves a width for each.
-            unsafe { tally.add_at(simd, slot, offsets, sums) };
+            unsafe { tally.add_at(simd, slot, row, sums) };
         }
     }
 }
@@ -138,9 +140,9 @@ impl Carried {
 
 #[derive(Default)]
 pub struct BinSearch {
-    stack: Vec<Vec<f64>>,
+    stack: Vec<Sums>,
     /// The running sums of this node, with a zero before each part.
-    running: Vec<f64>,
+    running: Sums,
     /// The parts whose stretches are still to be swept, and where their running sums start.
     waiting: Vec<(Pass, usize)>,
     used: usize,
@@ -166,8 +168,8 @@ impl BinSearch {
         self.used = 0;
         if !carried.is_filled {
             let sums = &mut memory::scratch(&mut self.stack, self.level + 1)?[self.level];
-            sums.clear();
-            memory::resize(sums, bins.ends.len() * tally.width(), 0.0)?;
+            let sums = sums.scratch(bins.ends.len() * tally.width())?;
+            sums.fill(0.0);
             bins.count(simd, tally, samples, &mut self.offsets, sums);
         }
         Ok(())
@@ -191,11 +193,10 @@ impl BinSearch {
                 continue;
             }
             let end = self.used + (part.count + 1) * width;
-            let running = &mut memory::scratch(&mut self.running, end)?[self.used..];
+            let running = &mut self.running.scratch(end)?[self.used..];
             running[..width].fill(0.0);
             let sums = &self.stack[self.level][part.first * width..][..part.count * width];
-            running[width..].copy_from_slice(sums);
-            accumulate(&mut running[width..], width);
+            accumulate(Some(sums), &mut running[width..], width);
             let rows = running[part.count * width + ROWS] as usize;
             if rows > 0 {
                 contest.pass.descending = descending;
@@ -247,7 +248,7 @@ impl BinSearch {
                 tally.add(slot, &mut parts);
                 let sums = self.stack[self.level].as_chunks_mut::<4>().0;
                 for &bin in bins.bins_by_row.line(sample.row as usize) {
-                    let sums = &mut sums[bin as usize];
+                    let sums = &mut sums[bin as usize / 4];
                     (f64x4::load_array_ref(simd, sums) - f64x4::load_array(simd, parts))
                         .store_array(sums);
                 }

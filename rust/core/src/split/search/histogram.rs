@@ -7,12 +7,13 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i32x8, u32x8};
+use fearless_simd::{i32x8, u8x64, u32x8};
 
 use super::sorted::zeroed;
 use super::{Extent, Lane, Sweeper};
+use crate::simd::each;
 use crate::split::contest::{Contest, Pass};
-use crate::split::tally::{ROWS, Tally};
+use crate::split::tally::{ROWS, Sums, Tally, accumulate};
 use crate::table::{Key, LANES, Lanes, MISSING};
 use crate::{Result, memory};
 
@@ -64,7 +65,7 @@ const BAND: usize = 64;
 
 #[derive(Default)]
 pub struct Histograms {
-    sums: Vec<f64>,
+    sums: Sums,
     profiles: Vec<Profile>,
     hopeful: Vec<Hopeful>,
     places: Vec<u32>,
@@ -105,10 +106,7 @@ impl Histograms {
             bins += (layout.last + 1) << usize::from(lane.extent.has_missing);
         }
         let mut buffer = std::mem::take(&mut self.sums);
-        let sums = memory::scratch(&mut buffer, bins * width + 3)?;
-        // Aligned, so that no vector of sums straddles two cache lines.
-        let skipped = sums.as_ptr().align_offset(32).min(3);
-        let sums = &mut sums[skipped..][..bins * width];
+        let sums = buffer.scratch(bins * width)?;
         sums.fill(0.0);
         count(
             simd,
@@ -135,8 +133,7 @@ impl Histograms {
                 continue;
             }
             if lane.extent.has_missing {
-                rest[width..own.len()].copy_from_slice(&own[width..]);
-                accumulate(&mut rest[..own.len()], width);
+                accumulate(Some(&own[width..]), &mut rest[width..own.len()], width);
                 let layout = Layout { start: layout.start + layout.last + 1, ..layout };
                 self.profiles.push(Profile {
                     lane: index,
@@ -144,7 +141,7 @@ impl Histograms {
                     layout,
                 });
             }
-            accumulate(own, width);
+            accumulate(None, own, width);
             self.profiles.push(Profile { lane: index, pass: lane.pass, layout });
         }
 
@@ -206,10 +203,7 @@ impl Histograms {
         // By bin of a lane's first profile: where its next key goes, if it is wanted.
         let places = memory::scratch(&mut self.places, sums.len() / width)?;
         places.fill(UNWANTED);
-        // One bit for each 32nd of a lane's bins, so that a vector shift tests all lanes of a row.
-        let coarsening = layouts
-            .map(|layout| (layout.last as u32 / 32).checked_ilog2().map_or(0, |bits| bits + 1));
-        let (mut wanted, mut rows) = ([0_u32; LANES], 0);
+        let (mut spans, mut rows) = ([(usize::MAX, 0); LANES], 0);
         self.hopeful.retain_mut(|Hopeful { profile, bin, keys }| {
             let Profile { lane, layout, .. } = &self.profiles[*profile];
             let (before, after) = (through(layout, *bin - 1), through(layout, *bin));
@@ -222,7 +216,7 @@ impl Histograms {
                 (*place, rows) = (rows, rows + inside);
             }
             *keys = *place as usize..(*place + inside) as usize;
-            wanted[*lane] |= 1 << ((*bin - 1) >> coarsening[*lane]);
+            spans[*lane] = (spans[*lane].0.min(*bin), spans[*lane].1.max(*bin));
             true
         });
         if rows == 0 {
@@ -230,29 +224,36 @@ impl Histograms {
         }
 
         let keys = memory::scratch(&mut self.keys, rows as usize + 1)?;
-        let lows = u32x8::load_array(simd, layouts.map(|layout| layout.low));
-        let shifts = u32x8::from_fn(simd, |lane| layouts[lane].shift + coarsening[lane]);
+        // A bit for each 31st of a lane's hopeful span, so that a vector shift tests a whole row.
+        let (mut lows, mut shifts, mut wanted) = ([0; LANES], [0; LANES], [0; LANES]);
+        for Hopeful { profile, bin, .. } in &self.hopeful {
+            let Profile { lane, layout, .. } = self.profiles[*profile];
+            let (first, last) = spans[lane];
+            let coarsening = shift_to_fit(last - first, 31);
+            (lows[lane], shifts[lane]) =
+                (layout.last_rank(first - 1).max(layout.low - 1) + 1, layout.shift + coarsening);
+            wanted[lane] |= 1 << 31 >> ((bin - first) >> coarsening);
+        }
+        let (lows, shifts) = (u32x8::load_array(simd, lows), u32x8::load_array(simd, shifts));
         let wanted = u32x8::load_array(simd, wanted);
         let mut hits = [0_u8; BAND];
         for (band, first_slot) in block.chunks(BAND).zip((0..).step_by(BAND)) {
             for (row, hit) in band.iter().zip(&mut hits) {
                 let parts = (u32x8::load_array_ref(simd, &row.0) - lows) >> shifts;
-                let bits: i32x8<S> = ((wanted >> parts) << 31).bitcast();
+                let bits: i32x8<S> = (wanted << parts.min(31)).bitcast();
                 *hit = bits.simd_lt(0).to_bitmask() as u8;
             }
             hits[band.len()..].fill(0);
-            for (eight, first_row) in hits.as_chunks::<8>().0.iter().zip((0..band.len()).step_by(8))
-            {
-                let mut cells = u64::from_le_bytes(*eight);
-                while cells != 0 {
-                    let cell = cells.trailing_zeros() as usize;
-                    let (row, layout) = (first_row + cell / LANES, &layouts[cell % LANES]);
-                    let rank = band[row].0[cell % LANES];
-                    let place = &mut places[layout.start + layout.bin(rank)];
-                    keys[(*place).min(rows) as usize] = Key::new(rank, first_slot + row as u32);
-                    *place = place.saturating_add(1);
-                    cells &= cells - 1;
-                }
+            let mut hit_rows = u8x64::load_array(simd, hits).simd_gt(0).to_bitmask();
+            while hit_rows != 0 {
+                let row = hit_rows.trailing_zeros() as usize;
+                let lane = hits[row].trailing_zeros() as usize % LANES;
+                let (rank, layout) = (band[row].0[lane], &layouts[lane]);
+                let place = &mut places[layout.start + layout.bin(rank)];
+                keys[(*place).min(rows) as usize] = Key::new(rank, first_slot + row as u32);
+                *place = place.saturating_add(1);
+                hits[row] &= hits[row] - 1;
+                hit_rows ^= u64::from(hits[row] == 0) << row;
             }
         }
 
@@ -271,6 +272,13 @@ impl Histograms {
     }
 }
 
+/// The least shift that brings `last` below `count`.
+#[inline(always)]
+fn shift_to_fit(last: usize, count: usize) -> u32 {
+    let shift = count.leading_zeros().saturating_sub(last.leading_zeros());
+    shift + u32::from(last >> shift >= count)
+}
+
 #[inline(always)]
 fn lay_out(lane: &Lane, rows: usize, width: usize, start: usize) -> Layout {
     let Extent { low, high, .. } = lane.extent;
@@ -281,8 +289,8 @@ fn lay_out(lane: &Lane, rows: usize, width: usize, start: usize) -> Layout {
         0
     } else {
         // Enough bins for tight ceilings, and few enough to stay in the first-level cache.
-        let most_bins = (rows / width).clamp(16, if rows < 1 << 14 { 128 } else { 256 });
-        (span / most_bins as u32).checked_ilog2().map_or(0, |bits| bits + 1)
+        let most_bins = (rows / width).clamp(16, if rows < 1 << 12 { 128 } else { 512 });
+        shift_to_fit(span as usize, most_bins)
     };
     Layout { low, shift, last: (span >> shift) as usize + 1, start }
 }
@@ -301,9 +309,9 @@ fn count<S: Simd, T: Tally>(
     sums: &mut [f64],
 ) {
     let width = tally.width();
-    let lows = u32x8::load_array(simd, layouts.map(|layout| layout.low));
-    let shifts = u32x8::load_array(simd, layouts.map(|layout| layout.shift));
-    let starts = u32x8::load_array(simd, layouts.map(|layout| layout.start as u32));
+    let lows = u32x8::load_array(simd, each(|lane| layouts[lane].low));
+    let shifts = u32x8::load_array(simd, each(|lane| layouts[lane].shift));
+    let starts = u32x8::load_array(simd, each(|lane| layouts[lane].start as u32));
     let last = u32::try_from(sums.len() - width).expect("the bins are few") / width as u32;
     for (rows, first_slot) in block.chunks(BAND).zip((0..).step_by(BAND)) {
         for (row, bins) in rows.iter().zip(&mut *bins) {
@@ -325,22 +333,5 @@ fn count<S: Simd, T: Tally>(
         }
         // One loop for each number of lanes, so that they are unrolled.
         add_rows!(1 2 3 4 5 6 7 8);
-    }
-}
-
-/// Turns bins into running sums.
-#[inline(always)]
-pub(super) fn accumulate(bins: &mut [f64], width: usize) {
-    let (quads, stride) = (bins.as_chunks_mut::<4>().0, width / 4);
-    if stride == 1 {
-        let mut running = [0.0; 4];
-        for quad in quads {
-            running = std::array::from_fn(|k| running[k] + quad[k]);
-            *quad = running;
-        }
-    } else {
-        for at in stride..quads.len() {
-            quads[at] = std::array::from_fn(|k| quads[at - stride][k] + quads[at][k]);
-        }
     }
 }

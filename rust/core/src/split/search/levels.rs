@@ -1,6 +1,7 @@
 //! Searching subsets of a categorical column's levels. A missing value is one more level.
 
 use super::sorted::zeroed;
+use crate::simd::each;
 use crate::split::contest::Contest;
 use crate::split::tally::{CHANNELS, ROWS, Tally, WEIGHT};
 use crate::table::Key;
@@ -25,28 +26,38 @@ pub struct LevelSearch {
 }
 
 impl LevelSearch {
+    #[inline(always)]
     pub fn search_sorted<T: Tally>(
         &mut self,
         tally: &mut T,
         keys: impl Iterator<Item = Key>,
+        most_levels: usize,
         contest: &mut Contest,
     ) {
         let width = tally.width();
         self.clear();
+        // Without a branch on where a level ends.
+        let (ranks, sums) = (&mut self.ranks, &mut self.sums);
+        ranks.resize(most_levels + 1, 0);
+        sums.resize((most_levels + 1) * width, 0.0);
+        let (mut level, mut previous) = (usize::MAX, u32::MAX);
         for key in keys {
-            if self.ranks.last() != Some(&key.rank()) {
-                self.ranks.push(key.rank());
-                self.sums.resize(self.ranks.len() * width, 0.0);
-                self.starts.extend((!T::ADDITIVE).then_some(self.keys.len()));
+            level = level.wrapping_add(usize::from(key.rank() != previous));
+            (ranks[level], previous) = (key.rank(), key.rank());
+            tally.add(key.owner(), &mut sums[level * width..]);
+            if !T::ADDITIVE {
+                self.starts.resize(level + 1, self.keys.len());
+                self.keys.push(key);
             }
-            tally.add(key.owner(), &mut self.sums[(self.ranks.len() - 1) * width..]);
-            self.keys.extend((!T::ADDITIVE).then_some(key));
         }
+        ranks.truncate(level + 1);
+        sums.truncate((level + 1) * width);
         self.starts.push(self.keys.len());
         self.search(tally, contest);
     }
 
     /// Takes the rank and the sums of each bin of a histogram.
+    #[inline(always)]
     pub fn search_bins<'a, T: Tally>(
         &mut self,
         tally: &mut T,
@@ -68,8 +79,14 @@ impl LevelSearch {
         self.starts.clear();
     }
 
+    #[inline(always)]
     fn search<T: Tally>(&mut self, tally: &mut T, contest: &mut Contest) {
-        let exhaustive = !tally.orders_levels() && self.ranks.len() <= EXHAUSTIVE_LEVELS;
+        let exhaustive =
+            self.ranks.len() <= if tally.orders_levels() { 3 } else { EXHAUSTIVE_LEVELS };
+
+        if !self.may_lead(tally, contest) {
+            return;
+        }
         if exhaustive {
             self.try_subsets(tally, contest)
         } else {
@@ -88,6 +105,14 @@ impl LevelSearch {
         }
     }
 
+    /// No subset gains more than giving every level a child of its own.
+    #[inline(always)]
+    fn may_lead<T: Tally>(&self, tally: &T, contest: &Contest) -> bool {
+        let levels = self.sums.chunks_exact(tally.width());
+        self.ranks.len() <= 2
+            || levels.map(|sums| tally.gain_alone(sums)).sum::<f64>() >= contest.bar
+    }
+
     /// The keys of one level, under another rank.
     fn keys_as(&self, level: usize, rank: u32) -> impl Iterator<Item = Key> {
         self.keys[self.starts[level]..self.starts[level + 1]]
@@ -96,6 +121,7 @@ impl LevelSearch {
     }
 
     /// In Gray code order, where one level changes sides at each step. The last level stays right.
+    #[inline(always)]
     fn try_subsets<T: Tally>(&mut self, tally: &mut T, contest: &mut Contest) {
         let (width, last) = (tally.width(), self.ranks.len() - 1);
         zeroed(&mut self.side, width);
@@ -104,7 +130,7 @@ impl LevelSearch {
             if T::ADDITIVE {
                 let sign = if subset >> moved & 1 == 1 { 1.0 } else { -1.0 };
                 let sums = &self.sums[moved * width..][..width];
-                self.side.iter_mut().zip(sums).for_each(|(sum, part)| *sum += sign * part);
+                add_times(&mut self.side[..width], sums, sign);
                 tally.consider(&self.side, subset, contest);
             } else {
                 let members = (0..last).filter(|level| subset >> level & 1 == 1);
@@ -114,6 +140,7 @@ impl LevelSearch {
         }
     }
 
+    #[inline(always)]
     fn try_order<T: Tally>(&mut self, tally: &mut T, contest: &mut Contest) {
         let width = tally.width();
         let channels = if tally.orders_levels() { 1 } else { tally.channels() };
@@ -126,7 +153,7 @@ impl LevelSearch {
             let side = zeroed(&mut self.side, width);
             for (&(_, level), place) in self.order[..self.order.len() - 1].iter().zip(0..) {
                 let sums = &self.sums[level as usize * width..][..width];
-                side.iter_mut().zip(sums).for_each(|(sum, part)| *sum += part);
+                add_times(side, sums, 1.0);
                 tally.consider(side, place, contest);
             }
         } else {
@@ -171,6 +198,13 @@ impl LevelSearch {
                 self.axis.iter_mut().zip(&*next).for_each(|(part, sum)| *part = sum / length);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn add_times(sums: &mut [f64], parts: &[f64], factor: f64) {
+    for (sums, &parts) in sums.as_chunks_mut::<4>().0.iter_mut().zip(parts.as_chunks::<4>().0) {
+        *sums = each(|k| sums[k] + factor * parts[k]);
     }
 }
 

@@ -5,10 +5,10 @@
 //! have the empty slot. It is summed in stretches, and only hopeful stretches are swept.
 
 use super::sorted::zeroed;
+use crate::Result;
 use crate::split::contest::Contest;
-use crate::split::tally::{ROWS, Tally};
+use crate::split::tally::{ROWS, Sums, Tally};
 use crate::table::{Column, Key};
-use crate::{Result, memory};
 
 const STRETCH: usize = 16;
 
@@ -64,12 +64,12 @@ impl<F: Fn(usize) -> usize> Stretches<'_, F> {
             }
             for stretch in first..end {
                 let (from, to) = (before(stretch), before(stretch + 1));
-                if !(tally.may_reach_between(from, to, contest.bar) & (from[ROWS] < to[ROWS])) {
+                if !tally.may_reach_between(from, to, contest.bar) {
                     continue;
                 }
                 let keys = &self.keys[(self.start)(stretch)..(self.start)(stretch + 1)];
                 let last = keys[keys.len() - 1].rank();
-                if keys[0].rank() != last {
+                if (keys[0].rank() != last) & (from[ROWS] < to[ROWS]) {
                     let side = zeroed(side, width);
                     side.copy_from_slice(from);
                     let owned = keys.iter().map(|key| key.with_owner(slot_of(key.owner())));
@@ -97,7 +97,7 @@ pub(super) fn parts(list: &[Key]) -> [&[Key]; 2] {
 
 #[derive(Default)]
 pub struct ListSearch {
-    running: Vec<f64>,
+    running: Sums,
     side: Vec<f64>,
 }
 
@@ -116,7 +116,7 @@ impl ListSearch {
             parts(list).into_iter().zip([false, true]).filter(|(keys, _)| !keys.is_empty())
         {
             let count = keys.len().div_ceil(STRETCH);
-            let running = memory::scratch(&mut self.running, (count + 1) * width)?;
+            let running = self.running.scratch((count + 1) * width)?;
             running[..width].fill(0.0);
             for (index, stretch) in keys.chunks(STRETCH).enumerate() {
                 let (before, after) = running[index * width..][..2 * width].split_at_mut(width);

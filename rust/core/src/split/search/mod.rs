@@ -25,7 +25,10 @@ use crate::table::{Key, Lanes, MISSING};
 use crate::{Result, memory};
 
 /// With short sums, histograms overtake the sorting network above this many rows.
-const SORTED_ROWS: usize = 96;
+const SORTED_ROWS: usize = 192;
+
+/// Up to this many rows, even columns of few values are sorted sooner than counted.
+const ALWAYS_SORTED_ROWS: usize = 8;
 
 /// A column in one lane of the gathered block.
 #[derive(Debug, Clone, Copy, Default)]
@@ -89,7 +92,8 @@ impl Searches {
         let prefers_bins = || {
             !fits_network
                 || width == 4 && rows > SORTED_ROWS
-                || lanes.iter().all(|lane| Histograms::fits_exactly(&lane.extent, rows, width))
+                || rows > ALWAYS_SORTED_ROWS
+                    && lanes.iter().all(|lane| Histograms::fits_exactly(&lane.extent, rows, width))
         };
         let holds =
             |lane: &Lane| !lane.as_levels || Histograms::holds_levels(&lane.extent, rows, width);
@@ -128,7 +132,7 @@ pub fn measure<S: Simd>(simd: S, block: &[Lanes], lanes: &mut [Lane]) {
         (least, least_present, most) =
             (least.min(ranks), least_present.min(ranks - 1), most.max(ranks));
     }
-    let [least, low, high] = [least, least_present + 1, most].map(|ranks| ranks.to_array());
+    let [least, low, high] = [least.to_array(), (least_present + 1).to_array(), most.to_array()];
     for (index, lane) in lanes.iter_mut().enumerate().take(low.len()) {
         lane.extent =
             Extent { low: low[index], high: high[index], has_missing: least[index] == MISSING };

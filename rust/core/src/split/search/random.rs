@@ -1,9 +1,14 @@
 //! Random cuts, as in extremely randomised trees. A cut turns its column into one of two ranks,
 //! which any search can then score.
 
+use std::hint::select_unpredictable;
+
 use super::Extent;
+use crate::simd::each;
 use crate::split::NodeKey;
 use crate::table::{Column, Key, LANES, Lanes, MISSING};
+
+const FEW_ROWS: usize = 32;
 
 #[derive(Debug, Clone, Copy)]
 pub struct RandomCut {
@@ -19,8 +24,14 @@ impl RandomCut {
     pub const SIDES: Extent = Extent { low: 1, high: 2, has_missing: false };
 
     /// The same cut whenever it is drawn for this node and column. Both sides get rows.
-    #[inline]
-    pub fn draw(node: NodeKey, index: u32, column: &Column, extent: Extent) -> Self {
+    #[inline(always)]
+    pub fn draw(
+        node: NodeKey,
+        index: u32,
+        column: &Column,
+        extent: Extent,
+        ranks: impl ExactSizeIterator<Item = u32>,
+    ) -> Self {
         let key = node.derive(2 + u64::from(index));
         let Extent { low, high, .. } = extent;
         let threshold = (!column.is_categorical).then(|| {
@@ -30,7 +41,14 @@ impl RandomCut {
             let (least, most, share) = (column.value(low), column.value(high), key.uniform());
             let drawn = least * (1.0 - share) + most * share;
             let threshold = if least <= drawn && drawn < most { drawn } else { least };
-            (threshold, column.last_rank_within(threshold, low, high))
+            // The values of a small node are in cache, unlike those that a search would visit.
+            let last = match ranks.len() <= FEW_ROWS && high - low > FEW_ROWS as u32 {
+                true => ranks.map(|rank| rank.max(low)).fold(low, |last, rank| {
+                    last.max(select_unpredictable(column.value(rank) <= threshold, rank, 0))
+                }),
+                false => column.last_rank_within(threshold, low, high),
+            };
+            (threshold, last)
         });
         Self { key, extent, threshold, missing_right: low == high || key.coin() }
     }
@@ -48,7 +66,13 @@ impl RandomCut {
         let ranks = ranks.chain((keys.len() < rows).then_some(column.common));
         let (low, high) =
             ranks.fold((u32::MAX, 0), |(low, high), rank| (low.min(rank), high.max(rank)));
-        let cut = Self::draw(node, index, column, Extent { low, high, has_missing: false });
+        let cut = Self::draw(
+            node,
+            index,
+            column,
+            Extent { low, high, has_missing: false },
+            low..high + 1,
+        );
         let is_common_right = cut.goes_right(column.common);
         let mut kept = 0;
         for at in 0..keys.len() {
@@ -66,9 +90,11 @@ impl RandomCut {
     /// Writes the side of each cell; a lane without a cut keeps its ranks.
     #[inline(always)]
     pub fn apply(cuts: &[Option<Self>; LANES], block: &[Lanes], sides: &mut [Lanes]) {
-        let lasts = cuts.map(|cut| cut.and_then(|cut| cut.threshold).map_or(0, |(_, last)| last));
-        let missing = cuts.map(|cut| 1 + u32::from(cut.is_some_and(|cut| cut.missing_right)));
-        let is_cut = cuts.map(|cut| cut.is_some());
+        let lasts: [_; LANES] =
+            each(|lane| cuts[lane].and_then(|cut| cut.threshold).map_or(0, |(_, last)| last));
+        let missing: [_; LANES] =
+            each(|lane| 1 + u32::from(cuts[lane].is_some_and(|cut| cut.missing_right)));
+        let is_cut: [_; LANES] = each(|lane| cuts[lane].is_some());
         for (row, sides) in block.iter().zip(&mut *sides) {
             for lane in 0..LANES {
                 let rank = row.0[lane];

@@ -34,19 +34,18 @@ impl Sweeper {
         }
         plain &= unsearched;
         if plain != 0
+            && sorted.len() > 2
             && let Some(screening) = tally.screen(simd, sorted, contest.limits().leaf_rows)
         {
             unsearched &= !plain;
-            let mut hopeful = screening.hopeful(plain, contest.bar);
-            while hopeful != 0 {
-                let lane = screening.leader(hopeful);
+            while let Some(lane) = screening.leader(simd, plain, contest.bar) {
                 let (left_rows, side) =
                     (screening.left_rows(lane), zeroed(&mut self.side, tally.width()));
                 tally.add_all(keys(lane).take(left_rows).map(Key::owner), side);
                 contest.pass = lanes[lane].pass;
                 tally.settle(side, unpack(sorted[left_rows - 1].0[lane]).rank(), contest);
                 unsearched |= u32::from(screening.has_rival(lane, contest.bar)) << lane;
-                hopeful = screening.hopeful(hopeful ^ 1 << lane, contest.bar);
+                plain ^= 1 << lane;
             }
         }
         while unsearched != 0 {
@@ -65,12 +64,13 @@ impl Sweeper {
         &mut self,
         tally: &mut T,
         lane: &Lane,
-        keys: impl Iterator<Item = Key> + Clone,
+        keys: impl ExactSizeIterator<Item = Key> + Clone,
         contest: &mut Contest,
     ) {
         contest.pass = lane.pass;
         if lane.as_levels {
-            return self.levels.search_sorted(tally, keys, contest);
+            let most_levels = keys.len().min((lane.extent.high - lane.extent.low) as usize + 2);
+            return self.levels.search_sorted(tally, keys, most_levels, contest);
         }
         let first = if lane.extent.has_missing { MISSING } else { lane.extent.low };
         tally.sweep(keys.clone(), first, zeroed(&mut self.side, tally.width()), contest);

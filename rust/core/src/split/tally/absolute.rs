@@ -171,6 +171,10 @@ impl Tally for Absolute<'_> {
         self.numbers.add(slot, sums);
     }
 
+    fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]) {
+        self.numbers.add_all(slots, sums);
+    }
+
     fn judge(&self, _: &[f64]) -> Verdict {
         unreachable!("absolute error does not follow from sums")
     }

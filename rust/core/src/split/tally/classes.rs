@@ -88,8 +88,10 @@ impl<'a, L: Loss, const SINGLE: bool> Classes<'a, L, SINGLE> {
         bar: f64,
         excess: impl Fn(f64, f64, f64) -> f64,
     ) -> bool {
-        let [before, after, shares] =
-            [points[0], points[1], &self.shares].map(|all| all[..self.width()].as_chunks::<4>().0);
+        let quads = self.width() / 4;
+        let (before, after) =
+            (&points[0].as_chunks::<4>().0[..quads], &points[1].as_chunks::<4>().0[..quads]);
+        let shares = &self.shares.as_chunks::<4>().0[..quads];
         let mut sums = [0.0; 4];
         for ((before, after), shares) in before.iter().zip(after).zip(shares) {
             for k in 0..4 {
@@ -119,7 +121,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
         }
         let grid = Grid::new(parts.iter().sum());
         let slots = memory::scratch(&mut self.slots, (samples.len() + 1) * outputs)?;
-        slots[samples.len() * outputs..].fill(Slot { weight: 0.0, rows: 0.0, place: CHANNELS });
+        slots[samples.len() * outputs..].fill(Slot { weight: 0.0, rows: 0.0, place: WEIGHT });
         let (place_of, totals) = (&mut self.place_of[..], &mut self.totals[..]);
         let (mut weight, mut lightest, mut next) = (0.0, f64::INFINITY, CHANNELS as u32);
         for (sample, slots) in samples.iter().zip(slots.chunks_exact_mut(outputs)) {
@@ -191,6 +193,16 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
     }
 
     #[inline(always)]
+    fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]) {
+        let (mut weight, mut rows) = (sums[WEIGHT], sums[ROWS]);
+        for slots in slots.map(|slot| self.slots_of(slot)) {
+            (weight, rows) = (weight + slots[0].weight, rows + slots[0].rows);
+            slots.iter().for_each(|slot| sums[slot.place] += slot.weight);
+        }
+        (sums[WEIGHT], sums[ROWS]) = (weight, rows);
+    }
+
+    #[inline(always)]
     fn judge(&self, side: &[f64]) -> Verdict {
         let (weight, rest) = (side[WEIGHT], self.weight - side[WEIGHT]);
         let channels = side[CHANNELS..][..self.channels].iter().zip(&self.totals[CHANNELS..]);
@@ -209,6 +221,13 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
     }
 
     #[inline(always)]
+    fn gain_alone(&self, sums: &[f64]) -> f64 {
+        let channels = sums[CHANNELS..][..self.channels].iter().zip(&self.shares[CHANNELS..]);
+        let squares: f64 = channels.map(|(sum, share)| (sum - share * sums[WEIGHT]).powi(2)).sum();
+        if L::IS_SQUARED { squares / sums[WEIGHT] } else { f64::INFINITY }
+    }
+
+    #[inline(always)]
     fn may_reach(&self, side: &[f64], bar: f64) -> bool {
         let weight = side[WEIGHT];
         self.ceilings_reach([side; 2], [weight, self.weight - weight], bar, |sum, _, share| {
@@ -221,7 +240,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
     fn may_reach_between(&self, before: &[f64], after: &[f64], bar: f64) -> bool {
         let (start, between) = (before[WEIGHT], after[WEIGHT] - before[WEIGHT]);
         let weights =
-            [start, self.weight - after[WEIGHT]].map(|weight| larger(weight, self.lightest));
+            [larger(start, self.lightest), larger(self.weight - after[WEIGHT], self.lightest)];
         self.ceilings_reach([before, after], weights, bar, |before, after, share| {
             let own = after - before;
             larger(after - share * (start + own), share * (start + between - own) - before)

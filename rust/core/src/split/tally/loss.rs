@@ -68,10 +68,8 @@ impl Loss for Logarithmic {
     /// With m expected and x seen, x ln(x/m) - (x - m) is at most (x - m)^2 / (m + min(x, m)).
     #[inline(always)]
     fn ceiling(excess: f64, mean: f64, weights: [f64; 2]) -> f64 {
-        let [a, b] = weights.map(|weight| {
-            let expected = weight * mean;
-            expected + larger(expected - excess.abs(), 0.0)
-        });
+        let room = |expected: f64| expected + larger(expected - excess.abs(), 0.0);
+        let (a, b) = (room(weights[0] * mean), room(weights[1] * mean));
         excess * excess * (a + b) / larger(a * b, f64::MIN_POSITIVE)
     }
 }

@@ -8,6 +8,7 @@ mod classes;
 mod loss;
 mod numbers;
 mod screen;
+mod sums;
 
 pub use absolute::Absolute;
 pub use classes::Classes;
@@ -15,6 +16,7 @@ pub use loss::{Bernoulli, Logarithmic, Poisson, Squared};
 pub use numbers::Numbers;
 
 pub use screen::Screening;
+pub(super) use sums::{Sums, accumulate};
 
 use std::ops::{Add, Sub};
 
@@ -90,10 +92,7 @@ pub trait Tally {
         false
     }
 
-    #[inline(always)]
-    fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]) {
-        slots.for_each(|slot| self.add(slot, sums));
-    }
+    fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]);
 
     /// Estimates the best cuts of the sorted lanes of a small node, if this tally can do so in
     /// vectors. Cuts that leave fewer than `leaf_rows` on a side are passed over.
@@ -108,6 +107,12 @@ pub trait Tally {
     }
 
     fn judge(&self, side: &[f64]) -> Verdict;
+
+    /// At least what these rows add to the gain of a split into many children, as one of them.
+    #[inline(always)]
+    fn gain_alone(&self, _sums: &[f64]) -> f64 {
+        f64::INFINITY
+    }
 
     /// False only if the side's gain is below `bar`. Quick: no logarithm.
     fn may_reach(&self, side: &[f64], bar: f64) -> bool;

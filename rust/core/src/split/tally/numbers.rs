@@ -11,12 +11,13 @@ use fearless_simd::prelude::*;
 use super::loss::{Loss, Part};
 use super::screen::{Screen, Screening};
 use super::{
-    CHANNELS, Grid, Loaded, ROWS, Tally, Verdict, WEIGHT, larger, power_of_two_below, smaller,
-    sweep_by_sums,
+    CHANNELS, Grid, Loaded, ROWS, Sums, Tally, Verdict, WEIGHT, larger, power_of_two_below,
+    smaller, sweep_by_sums,
 };
+use crate::Result;
+use crate::simd::each;
 use crate::split::contest::Contest;
 use crate::table::{Key, Lanes, Sample, Targets};
-use crate::{Result, memory};
 
 /// Runs the body on each four samples and on those left over, with the place of the first. A
 /// macro, so that the main loop is compiled for exactly four.
@@ -56,7 +57,7 @@ pub struct Numbers<'a, L, const SINGLE: bool> {
     /// Turns the loss into the criterion's impurity.
     impurity_factor: f64,
     /// Slots by width.
-    slots: Vec<[f64; 4]>,
+    slots: Sums,
     screen: Screen,
     first: Channel,
     others: Vec<Channel>,
@@ -73,7 +74,7 @@ pub struct Numbers<'a, L, const SINGLE: bool> {
 impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
     pub fn new(targets: &'a Targets, impurity_factor: f64) -> Self {
         let others = vec![Channel::default(); targets.outputs().count() - 1];
-        let (slots, first) = (Vec::new(), Channel::default());
+        let (slots, first) = (Sums::default(), Channel::default());
         Self {
             targets,
             impurity_factor,
@@ -93,9 +94,9 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
     #[inline(always)]
     pub(super) fn slot(&self, slot: u32) -> &[f64] {
         if SINGLE {
-            &self.slots[slot as usize]
+            &self.slots.quads()[slot as usize]
         } else {
-            &self.slots.as_flattened()[slot as usize * self.width()..][..self.width()]
+            &self.slots[slot as usize * self.width()..][..self.width()]
         }
     }
 
@@ -128,11 +129,11 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
         output: usize,
     ) -> [f64x4<S>; 2] {
         let last = samples.len() - 1;
-        let weights = f64x4::from_fn(simd, |k| samples[k.min(last)].weight);
+        let weights = f64x4::load_array(simd, each(|k| samples[k.min(last)].weight));
         let present = f64x4::load_array(simd, [0.0, 1.0, 2.0, 3.0]).simd_le(last as u32 as f64);
         let weights =
             if last == 3 { weights } else { present.select(weights, f64x4::splat(simd, 0.0)) };
-        [weights, f64x4::from_fn(simd, |k| targets.of(&samples[k.min(last)], output))]
+        [weights, f64x4::load_array(simd, each(|k| targets.of(&samples[k.min(last)], output)))]
     }
 
     /// Sets each channel's shift, a rough mean in `mean`, and its half range in `total`.
@@ -161,6 +162,22 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
                 Channel { shift, total: reach, mean, weight_per_excess: 0.0 };
         }
         weight
+    }
+
+    /// With two classes, the sides in between fill a parallelogram whose edges add one class alone.
+    /// The gain is convex, so it is highest at a corner.
+    #[inline(always)]
+    fn corners_reach(&self, before: &[f64], after: &[f64], bar: f64) -> bool {
+        let (weight, sum) = (after[WEIGHT] - before[WEIGHT], after[CHANNELS] - before[CHANNELS]);
+        let (positive, negative) = (0.5 * (weight + sum), 0.5 * (weight - sum));
+        let (weights, sums) = ([0.0, positive, negative, weight], [0.0, positive, -negative, sum]);
+        let reaches: [bool; 4] = each(|corner| {
+            let own = before[WEIGHT] + weights[corner];
+            let (excess, rest) =
+                (before[CHANNELS] + sums[corner] - self.first.mean * own, self.weight - own);
+            (own * rest > 0.0) & L::reaches(excess, self.first.mean, [own, rest], bar)
+        });
+        reaches[0] | reaches[1] | reaches[2] | reaches[3] | (bar <= 0.0)
     }
 
     #[inline(always)]
@@ -195,7 +212,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
         for output in 0..outputs {
             let Channel { shift, mean, total: reach, .. } = *self.channel(output);
             let rough_mean = if self.is_signs { 0.0 } else { (mean - shift) * scale };
-            let slots = memory::scratch(&mut self.slots, (samples.len() + 4) * width / 4)?;
+            let slots = self.slots.scratch((samples.len() + 4) * width)?;
             let [mut weights, mut sums] = [f64x4::splat(simd, 0.0); 2];
             in_fours!(samples, |first, four| {
                 let [weight, target] = Self::four(self.targets, simd, four, output);
@@ -209,7 +226,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
                 };
                 let (sum, deviation) = (grid.snap(weight * target), (target - rough_mean).abs());
                 let spread = weight * deviation;
-                let four_slots = slots[first * width / 4..][..width].as_flattened_mut();
+                let four_slots = &mut slots[first * width..][..4 * width];
                 for (k, slot) in four_slots.chunks_exact_mut(width).enumerate() {
                     (slot[WEIGHT], slot[ROWS]) = (weight[k], 1.0);
                     (slot[CHANNELS + output], slot[CHANNELS + outputs + output]) =
@@ -219,7 +236,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
                 weights += weight;
                 sums += sum;
             });
-            slots[samples.len() * width / 4..][..width / 4].fill([0.0; 4]);
+            slots[samples.len() * width..][..width].fill(0.0);
             let total = sum_of(sums);
             self.weight = sum_of(weights);
             let mean = total / self.weight;
@@ -255,7 +272,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
         let width = self.width();
         let slot = self.slot(slot).as_chunks::<4>().0;
         for (sums, &parts) in sums[..width].as_chunks_mut::<4>().0.iter_mut().zip(slot) {
-            *sums = std::array::from_fn(|k| sums[k] + parts[k]);
+            *sums = each(|k| sums[k] + parts[k]);
         }
     }
 
@@ -296,7 +313,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
         sorted: &[Lanes],
         leaf_rows: usize,
     ) -> Option<Screening> {
-        let slots = (SINGLE && L::IS_SQUARED).then(|| &self.slots[..sorted.len()])?;
+        let slots = (SINGLE && L::IS_SQUARED).then(|| &self.slots.quads()[..sorted.len()])?;
         Some(self.screen.run(simd, slots, self.weight, self.first.mean, sorted, leaf_rows))
     }
 
@@ -313,8 +330,16 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
             ]
         };
         let gain = (0..self.channels()).map(parts).map(|[own, rest]| L::gain(own, rest)).sum();
-        let values = parts(0).map(|part| self.unscaled(part.sum / part.weight));
+        let values = each(|side| self.unscaled(parts(0)[side].sum / parts(0)[side].weight));
         Verdict { gain, rows: side[ROWS], weight: side[WEIGHT], values }
+    }
+
+    #[inline(always)]
+    fn gain_alone(&self, sums: &[f64]) -> f64 {
+        let excess =
+            |output: usize| sums[CHANNELS + output] - self.channel(output).mean * sums[WEIGHT];
+        let squares: f64 = (0..self.channels()).map(|output| excess(output) * excess(output)).sum();
+        if L::IS_SQUARED { squares / sums[WEIGHT] } else { f64::INFINITY }
     }
 
     #[inline(always)]
@@ -340,6 +365,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
             (excess, [larger(before[WEIGHT], least), larger(self.weight - after[WEIGHT], least)])
         };
         self.sum_of_ceilings(bound, bar)
+            && (!self.is_signs || self.corners_reach(before, after, bar))
     }
 
     #[inline(always)]
@@ -354,7 +380,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
             return sweep_by_sums(self, keys, previous, side, contest);
         }
         // The same steps with the sums in registers, and one branch that is rarely taken.
-        let slots = &self.slots[..];
+        let slots = self.slots.quads();
         let (mut weight, mut rows, mut sum) = (side[WEIGHT], side[ROWS], side[CHANNELS]);
         let mut bar = contest.bar;
         for key in keys {

@@ -4,7 +4,7 @@
 //! rules cuts out: those that remain are judged exactly.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, u32x8, u64x4};
+use fearless_simd::{f32x8, f64x4, u32x8};
 
 use super::{CHANNELS, WEIGHT};
 use crate::split::search::{NETWORK_ROWS, unpack};
@@ -29,18 +29,14 @@ impl Screening {
         f64::from(f32::from_bits(estimate | PLACE_MASK)) * self.gain_unit
     }
 
-    /// The lanes among `lanes`, a bit set, that may reach `bar`.
+    /// The lane of the bit set `lanes` with the highest estimate, if that may reach `bar`.
     #[inline(always)]
-    pub fn hopeful(&self, lanes: u32, bar: f64) -> u32 {
-        let reaches = |lane: usize| (self.best[lane] != 0) & (self.ceiling(self.best[lane]) >= bar);
-        lanes & (0..LANES).fold(0, |set, lane| set | u32::from(reaches(lane)) << lane)
-    }
-
-    /// The lane among `lanes` with the highest estimate.
-    #[inline(always)]
-    pub fn leader(&self, lanes: u32) -> usize {
-        let tagged = |lane: usize| if lanes >> lane & 1 == 1 { self.best[lane] | PLACE_MASK } else { 0 } ^ lane as u32;
-        (!(0..LANES).map(tagged).fold(0, u32::max)) as usize % LANES
+    pub fn leader<S: Simd>(&self, simd: S, lanes: u32, bar: f64) -> Option<usize> {
+        let numbers = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]);
+        let is_out = ((u32x8::splat(simd, lanes) >> numbers) & 1).simd_eq(0);
+        let tagged = (u32x8::load_array(simd, self.best) & !PLACE_MASK) | (numbers ^ 7);
+        let highest = is_out.select(u32x8::splat(simd, 0), tagged).reduce_max();
+        (highest > PLACE_MASK && self.ceiling(highest) >= bar).then_some(!highest as usize % LANES)
     }
 
     /// The rows left of a lane's most promising cut.
@@ -57,13 +53,13 @@ impl Screening {
 }
 
 pub struct Screen {
-    /// By slot: the bits of its share of the weight, below those of its excess per unit of weight.
-    pairs: Box<[u64; NETWORK_ROWS]>,
+    /// By slot: its weight and its excess, each over the node's weight.
+    pairs: Box<[[f32; 2]; NETWORK_ROWS]>,
 }
 
 impl Default for Screen {
     fn default() -> Self {
-        Self { pairs: Box::new([0; NETWORK_ROWS]) }
+        Self { pairs: Box::new([[0.0; 2]; NETWORK_ROWS]) }
     }
 }
 
@@ -80,39 +76,33 @@ impl Screen {
     ) -> Screening {
         let (per_weight, mut size) = (1.0 / weight, 0.0);
         for (pair, slot) in self.pairs.iter_mut().zip(slots) {
-            let share = (slot[WEIGHT] * per_weight) as f32;
-            let excess = ((slot[CHANNELS] - mean * slot[WEIGHT]) * per_weight) as f32;
-            *pair = u64::from(excess.to_bits()) << 32 | u64::from(share.to_bits());
-            size += excess.abs();
+            let excess = slot[CHANNELS] - mean * slot[WEIGHT];
+            *pair = [(slot[WEIGHT] * per_weight) as f32, (excess * per_weight) as f32];
+            size += pair[1].abs();
         }
         // The floor covers the rounding of the mean, and keeps squares clear of underflow.
         let slack = size * ROUNDING + 1e-15;
-        let [mut share, mut excess] = [f32x8::splat(simd, 0.0); 2];
+        let mut sums = [f32x8::splat(simd, 0.0); 2];
         let [mut best, mut second] = [u32x8::splat(simd, 0); 2];
         let (none, whole) = (best, f32x8::splat(simd, 1.0 - 3.0 * ROUNDING));
         let cuts = sorted.len().saturating_sub(leaf_rows);
         for (left_rows, rows) in (1_u32..).zip(sorted.windows(2).take(cuts)) {
-            let pair = |lane: usize| self.pairs[unpack(rows[0].0[lane]).owner() as usize];
-            // In this order, one shuffle within halves puts each lane in its place.
+            let pair = |lane: usize| {
+                bytemuck::cast::<_, f64>(self.pairs[unpack(rows[0].0[lane]).owner() as usize])
+            };
             let low: f32x8<S> =
-                u64x4::load_array(simd, [pair(0), pair(1), pair(4), pair(5)]).bitcast();
+                f64x4::load_array(simd, [pair(0), pair(1), pair(2), pair(3)]).bitcast();
             let high: f32x8<S> =
-                u64x4::load_array(simd, [pair(2), pair(3), pair(6), pair(7)]).bitcast();
-            share += f32x8::load_array(
-                simd,
-                [low[0], low[2], high[0], high[2], low[4], low[6], high[4], high[6]],
-            );
-            excess += f32x8::load_array(
-                simd,
-                [low[1], low[3], high[1], high[3], low[5], low[7], high[5], high[7]],
-            );
+                f64x4::load_array(simd, [pair(4), pair(5), pair(6), pair(7)]).bitcast();
+            sums = [sums[0] + low, sums[1] + high];
+            let (share, excess) = sums[0].deinterleave(sums[1]);
             if (left_rows as usize) < leaf_rows {
                 continue;
             }
             let most = excess.abs() + slack;
             let gain: u32x8<S> = (most * most / (share * (whole - share).max(1e-18))).bitcast();
-            let [this, next] =
-                [&rows[0].0, &rows[1].0].map(|row| u32x8::load_array_ref(simd, row) | PLACE_MASK);
+            let this = u32x8::load_array_ref(simd, &rows[0].0) | PLACE_MASK;
+            let next = u32x8::load_array_ref(simd, &rows[1].0) | PLACE_MASK;
             let estimate = this.simd_eq(next).select(none, gain & !PLACE_MASK | left_rows);
             (best, second) = (best.max(estimate), second.max(best.min(estimate)));
         }
