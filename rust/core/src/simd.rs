@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
 use crate::{Error, Result};
 
@@ -43,6 +43,15 @@ pub(crate) fn each<T: Copy, const N: usize>(mut make: impl FnMut(usize) -> T) ->
         *item = make(index);
     }
     items
+}
+
+/// False for the x86-64 baseline, where a shuffle goes byte by byte.
+#[inline(always)]
+pub(crate) fn has_byte_shuffle(simd: impl Simd) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return simd.level().as_sse4_2().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    return !simd.level().is_fallback();
 }
 
 fn capped(cap: &str) -> Result<Level> {

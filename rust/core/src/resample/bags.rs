@@ -102,6 +102,15 @@ impl Bags {
         Ok(())
     }
 
+    /// Whether every member's weights are its counts.
+    pub fn weights_are_counts(&self) -> bool {
+        match &self.sampler {
+            Some(s) if *s.scheme() == Scheme::Bayesian => false,
+            Some(_) if !self.keeps_weights_real() => true,
+            _ => self.plan.weights.is_none() && self.plan.balance.is_none(),
+        }
+    }
+
     /// The weight of each row in the member's fit, with `counts` as scratch.
     pub fn weights(
         &self,

@@ -62,7 +62,7 @@ impl Divider {
         samples: &[Sample],
         children: &mut [Sample],
     ) -> Split {
-        let ranks = block.iter().map(|row| row.0[lane % LANES]);
+        let mut ranks = block.iter().map(|row| row.0[lane % LANES]);
         let Candidate { pass, last_left, left } = winner.candidate;
         let mirrored = left.mirrored(samples.len() as f64, winner.weight);
         let is_left_lighter = left.weight < mirrored.weight;
@@ -111,21 +111,18 @@ impl Divider {
             };
             // Lowering every rank by one wraps the missing ones to the top.
             let lowered = u32::from(missing_right);
-            let sides = ranks.map(|rank| rank.wrapping_sub(lowered) > last_left - lowered);
+            let sides = ranks.clone().map(|rank| rank.wrapping_sub(lowered) > last_left - lowered);
             distribute(sides, samples, left_rows, children);
-            let [least, below, above] = neighbours(simd, block, lane % LANES, last_left);
+            let saw_missing = winner.column.has_missing && ranks.any(|rank| rank == MISSING);
             let threshold = match winner.random_cut.and_then(|cut| cut.threshold) {
                 Some((threshold, _)) => threshold,
                 None if only_missing_left => f64::INFINITY,
                 None => {
-                    between = Some([below, above]);
+                    between = Some(neighbours(simd, block, lane % LANES, last_left));
                     f64::NAN
                 }
             };
-            (
-                Rule::Threshold(threshold),
-                if least == MISSING { missing_right } else { is_left_lighter },
-            )
+            (Rule::Threshold(threshold), if saw_missing { missing_right } else { is_left_lighter })
         };
         let gain = left.gain * winner.gain_unit;
         Split {
@@ -155,17 +152,20 @@ fn distribute(
     debug_assert_eq!(right, samples.len());
 }
 
-/// In one lane: the least rank, and the nearest on each side of the cut after `last_left`.
+/// In one lane, the nearest rank on each side of the cut after `last_left`.
 #[inline(always)]
-fn neighbours<S: Simd>(simd: S, block: &[Lanes], lane: usize, last_left: u32) -> [u32; 3] {
-    let (last_left, first_right) =
-        (u32x8::splat(simd, last_left), u32x8::splat(simd, last_left + 1));
-    let [mut least, mut down, mut up] = [u32x8::splat(simd, u32::MAX); 3];
-    for row in block {
-        // A distance from the wrong side wraps around, and loses.
-        let ranks = u32x8::load_array_ref(simd, &row.0);
-        (least, down, up) =
-            (least.min(ranks), down.min(last_left - ranks), up.min(ranks - first_right));
+fn neighbours<S: Simd>(simd: S, block: &[Lanes], lane: usize, last_left: u32) -> [u32; 2] {
+    let (left, right) = (u32x8::splat(simd, last_left), u32x8::splat(simd, last_left + 1));
+    let [mut down, mut up] = [u32x8::splat(simd, u32::MAX); 2];
+    for rows in block.chunks(64) {
+        for row in rows {
+            // A distance from the wrong side wraps around, and loses.
+            let ranks = u32x8::load_array_ref(simd, &row.0);
+            (down, up) = (down.min(left - ranks), up.min(ranks - right));
+        }
+        if (down | up)[lane] == 0 {
+            break;
+        }
     }
-    [least[lane], (last_left - down)[lane], (first_right + up)[lane]]
+    [last_left - down[lane], last_left + 1 + up[lane]]
 }

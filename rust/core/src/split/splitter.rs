@@ -5,11 +5,11 @@ use fearless_simd::{Level, Simd};
 use super::columns::{Columns, Inherited, NodeKey};
 use super::contest::{Contest, Limits, Pass};
 use super::partition::{Divider, Split, Winner};
-use super::search::{self, BinSearch, FixedBins, Lane, ListSearch, RandomCut, Searches};
+use super::search::{BinSearch, FixedBins, Lane, ListSearch, RandomCut, Searches};
 use super::tally::Tally;
 use crate::parallel::Workers;
 use crate::simd::avx2_or_baseline;
-use crate::table::{Column, Key, LANES, Lanes, Sample, Table};
+use crate::table::{Column, Extents, Key, LANES, Lanes, Sample, Table, Weights};
 use crate::{Result, memory};
 
 #[derive(Debug, Clone, Default)]
@@ -104,12 +104,13 @@ impl<'a, T: Tally> Splitter<'a, T> {
     pub fn split(
         &mut self,
         samples: &[Sample],
+        weights: Weights,
         children: &mut [Sample],
         key: NodeKey,
         limits: Limits,
         inherited: Inherited,
     ) -> Result<Option<(Split, [Inherited; 2])>> {
-        let split = avx2_or_baseline!(self.level, simd => self.split_with(simd, samples, children, key, limits, inherited));
+        let split = avx2_or_baseline!(self.level, simd => self.split_with(simd, samples, weights, children, key, limits, inherited));
         self.columns.release(samples);
         split
     }
@@ -119,12 +120,13 @@ impl<'a, T: Tally> Splitter<'a, T> {
         &mut self,
         simd: S,
         samples: &[Sample],
+        weights: Weights,
         children: &mut [Sample],
         key: NodeKey,
         limits: Limits,
         inherited: Inherited,
     ) -> Result<Option<(Split, [Inherited; 2])>> {
-        let loaded = self.tally.load(simd, samples)?;
+        let loaded = self.tally.load(simd, samples, weights)?;
         self.contest.open(limits, samples.len(), loaded.weight);
         (self.key, self.wanted) = (key, self.options.columns_per_split);
         self.columns.return_to(inherited);
@@ -179,7 +181,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
             samples,
             children,
         );
-        [heirs[0].carried, heirs[1].carried] = match self.bins {
+        [heirs[0].carried, heirs[1].carried] = match self.bins.filter(|_| loaded.is_portable) {
             Some(bins) => {
                 let (children, slot_of) =
                     (children.split_at(split.left_rows).into(), self.columns.slot_of(samples));
@@ -350,8 +352,11 @@ impl<'a, T: Tally> Splitter<'a, T> {
                 return Ok(false);
             }
             let block = &mut self.block[..samples.len()];
-            ranks.gather(&columns[..count], samples, block);
-            search::measure(simd, block, &mut self.lanes[..count]);
+            let extents = ranks.gather(simd, &columns, count, samples, block);
+            self.lanes
+                .iter_mut()
+                .enumerate()
+                .for_each(|(index, lane)| lane.extent = extents.of(index));
         }
         let mut vacant = ((1_u32 << most) - 1) >> count << count;
         for index in 0..count {
@@ -377,7 +382,11 @@ impl<'a, T: Tally> Splitter<'a, T> {
         }
         self.used = (u32::BITS - (!vacant & ((1 << count) - 1)).leading_zeros()) as usize;
         if !is_measured {
-            search::measure(simd, &self.block[..samples.len()], &mut self.lanes[..self.used]);
+            let extents = Extents::measure(simd, &self.block[..samples.len()]);
+            self.lanes
+                .iter_mut()
+                .enumerate()
+                .for_each(|(index, lane)| lane.extent = extents.of(index));
         }
         self.spend(samples.len() * count + 64)?;
         Ok(true)

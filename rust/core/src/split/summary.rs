@@ -1,22 +1,23 @@
 //! The prediction and the impurity of a set of rows.
 
 use super::Criterion;
-use crate::table::{Sample, Targets};
+use crate::table::{Sample, Targets, Weights};
 
 /// Writes the prediction into `value` and returns the impurity, averaged over the outputs.
 pub fn summarise(
     criterion: Criterion,
     targets: &Targets,
     samples: &[Sample],
+    weights: Weights,
     value: &mut [f64],
 ) -> f64 {
-    let weight: f64 = samples.iter().map(|sample| sample.weight).sum();
+    let weight = weights.total(samples);
     let mut impurity = 0.0;
     if criterion.is_for_classes() {
         value.fill(0.0);
         for (output, span) in targets.outputs().class_spans().enumerate() {
             let shares = &mut value[span];
-            samples.iter().for_each(|s| shares[targets.of(s, output) as usize] += s.weight);
+            samples.iter().for_each(|s| shares[targets.of(s, output) as usize] += weights.of(s));
             for share in shares.iter_mut().filter(|share| **share > 0.0) {
                 *share /= weight;
                 impurity += *share * criterion.divergence(1.0, *share)
@@ -25,7 +26,7 @@ pub fn summarise(
         }
     } else {
         for (output, centre) in value.iter_mut().enumerate() {
-            let pairs = || samples.iter().map(|s| (targets.of(s, output), s.weight));
+            let pairs = || samples.iter().map(|s| (targets.of(s, output), weights.of(s)));
             *centre = match criterion {
                 Criterion::AbsoluteError => median(pairs().collect(), weight),
                 _ => mean(pairs(), weight),

@@ -1,6 +1,7 @@
 //! The table as trees are grown from it. Its form follows from the values alone, so that dense
 //! and sparse input give the same model.
 
+use super::column::Scratch;
 use super::matrix::infinity_at;
 use super::ranks::Ranks;
 use super::{Column, Csr, Dense, Key, MOST_COLUMNS, Matrix, RankTable};
@@ -58,14 +59,14 @@ struct Coder<'a> {
     workers: &'a Workers<'a>,
     cells: Vec<f64>,
     ranks: Vec<u32>,
-    words: Vec<u64>,
+    scratch: Scratch,
 }
 
 type Coded = (Column, Option<Ranks>);
 
 impl<'a> Coder<'a> {
     fn new(workers: &'a Workers<'a>) -> Self {
-        Self { workers, cells: Vec::new(), ranks: Vec::new(), words: Vec::new() }
+        Self { workers, cells: Vec::new(), ranks: Vec::new(), scratch: Scratch::default() }
     }
 
     /// Codes the column that starts at `start` in the cells. A sparse table has only the cells of
@@ -78,14 +79,17 @@ impl<'a> Coder<'a> {
         listed: Option<&[u32]>,
     ) -> Result<Coded> {
         let cells = &self.cells[start..][..listed.map_or(rows, <[u32]>::len)];
-        if let Some(at) = cells.iter().position(|cell| cell.is_infinite()) {
+        // The first test has no early exit, so that it runs in vectors.
+        if cells.iter().fold(false, |any, cell| any | cell.is_infinite())
+            && let Some(at) = cells.iter().position(|cell| cell.is_infinite())
+        {
             return Err(infinity_at(listed.map_or(at, |rows| rows[at] as usize), index, cells[at]));
         }
         let mut column = Column::code(
             cells,
             rows - cells.len(),
             &mut self.ranks,
-            &mut self.words,
+            &mut self.scratch,
             self.workers,
         )?;
         if let Some(listed) = listed {
@@ -204,8 +208,8 @@ fn code_dense<T: Copy + Into<f64> + Sync>(
     workers: &Workers,
 ) -> Result<Vec<Coded>> {
     let (rows, columns) = (matrix.rows(), matrix.columns());
-    // Neighbouring columns share cache lines, so read several at once while they fit in 4 MB.
-    let together = ((1 << 19) / rows).min(columns / (2 * workers.threads())).clamp(1, 8);
+    // Neighbouring columns share cache lines, so read several at once while they fit in 16 MB.
+    let together = ((1 << 21) / rows).min(columns / (3 * workers.threads())).clamp(1, 8);
     let groups = (0..columns).step_by(together).map(|first| first..columns.min(first + together));
     let coded = workers.map(
         groups,

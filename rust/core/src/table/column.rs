@@ -39,6 +39,13 @@ enum Values {
     Double(Vec<f64>),
 }
 
+/// Buffers for coding, reused from column to column.
+#[derive(Default)]
+pub(super) struct Scratch {
+    words: Vec<u64>,
+    values: Vec<f64>,
+}
+
 #[derive(Debug)]
 pub struct Column {
     values: Values,
@@ -58,15 +65,16 @@ impl Column {
         cells: &[f64],
         zeros: usize,
         ranks: &mut Vec<u32>,
-        scratch: &mut Vec<u64>,
+        scratch: &mut Scratch,
         workers: &Workers,
     ) -> Result<Self> {
         ranks.clear();
         memory::resize(ranks, cells.len(), MISSING)?;
-        let mut values = match rank_few_values(cells, ranks) {
-            Some(values) => values,
-            None => rank_by_sorting(cells, ranks, scratch, workers)?,
-        };
+        let Scratch { words, values } = scratch;
+        match rank_few_values(cells, ranks) {
+            Some(few) => values.clone_from(&few),
+            None => rank_by_sorting(cells, ranks, words, values, workers)?,
+        }
         let common = if zeros > 0 {
             let below = values.partition_point(|&value| value < 0.0);
             if values.get(below) != Some(&0.0) {
@@ -80,8 +88,7 @@ impl Column {
         let values = if values.iter().all(|&value| f64::from(value as f32) == value) {
             Values::Single(memory::collect(values.iter().map(|&value| value as f32))?)
         } else {
-            values.shrink_to_fit();
-            Values::Double(values)
+            Values::Double(memory::collect(values.iter().copied())?)
         };
         let has_missing = ranks.contains(&MISSING);
         Ok(Self { values, has_missing, is_categorical: false, common, list: None })
@@ -205,8 +212,9 @@ fn rank_by_sorting(
     cells: &[f64],
     ranks: &mut [u32],
     words: &mut Vec<u64>,
+    values: &mut Vec<f64>,
     workers: &Workers,
-) -> Result<Vec<f64>> {
+) -> Result<()> {
     let index_mask = cells.len().next_power_of_two() as u64 - 1;
     let cell = |word: u64| cells[(word & index_mask) as usize];
     words.clear();
@@ -214,8 +222,8 @@ fn rank_by_sorting(
     let present = cells.iter().zip(0..).filter(|(value, _)| !value.is_nan());
     words.extend(present.map(|(&value, index)| sortable(value) & !index_mask | index));
     workers.sort(words)?;
-    let mut values: Vec<f64> = Vec::new();
-    memory::reserve(&mut values, words.len())?;
+    values.clear();
+    memory::reserve(values, words.len())?;
     for (index, run) in words.chunk_by_mut(|a, b| a ^ b <= index_mask).enumerate() {
         if index % (1 << 18) == 0 {
             workers.checkpoint()?;
@@ -230,13 +238,13 @@ fn rank_by_sorting(
             ranks[(word & index_mask) as usize] = values.len() as u32;
         }
     }
-    Ok(values)
+    Ok(())
 }
 
-/// The rank that fills more than half of the column, if any does (Boyer and Moore's vote).
+/// The rank that fills more than half of a sample of the column, if any does (Boyer and Moore's vote).
 fn majority_candidate(ranks: &[u32]) -> u32 {
     let (mut candidate, mut lead) = (MISSING, 0_i32);
-    for &rank in ranks {
+    for &rank in ranks.iter().step_by((ranks.len() / 512) | 1) {
         candidate = std::hint::select_unpredictable(lead == 0, rank, candidate);
         lead += if rank == candidate { 1 } else { -1 };
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Error, Result, ensure};
+use crate::{Error, Result, ensure, memory};
 
 /// A node keeps its column in 24 bits. Levels and classes have the same limit.
 pub const MOST_COLUMNS: usize = 1 << 24;
@@ -24,6 +24,7 @@ impl<'a, T: Copy + Into<f64>> Dense<'a, T> {
     }
 
     /// Copies a block, so that `(row, column)` lands at `row * steps.0 + column * steps.1`.
+    /// One of the steps is 1.
     #[inline]
     pub(super) fn copy_block<U>(
         &self,
@@ -37,16 +38,31 @@ impl<'a, T: Copy + Into<f64>> Dense<'a, T> {
             true => (columns, rows, self.rows, (steps.1, steps.0)),
             false => (rows, columns, self.columns, steps),
         };
-        for (index, line) in outer.enumerate() {
-            let source = &self.values[line * stride..][inner.clone()];
-            let out = &mut out[index * outer_step..];
-            if inner_step == 1 {
-                out.iter_mut().zip(source).for_each(|(to, &from)| *to = convert(from));
-            } else {
-                source
-                    .iter()
-                    .enumerate()
-                    .for_each(|(i, &from)| out[i * inner_step] = convert(from));
+        if inner_step == 1 {
+            for (index, line) in outer.enumerate() {
+                let source = &self.values[line * stride..][inner.clone()];
+                out[index * outer_step..]
+                    .iter_mut()
+                    .zip(source)
+                    .for_each(|(to, &from)| *to = convert(from));
+            }
+            return;
+        }
+        // A transposition, in bands of lines that stay in cache while the next band is fetched.
+        const BAND: usize = 32;
+        for first in outer.clone().step_by(BAND) {
+            let band = first..outer.end.min(first + BAND);
+            for line in band.clone() {
+                let ahead = self.values.as_ptr().wrapping_add((line + BAND) * stride);
+                memory::prefetch(ahead.wrapping_add(inner.start));
+                memory::prefetch(ahead.wrapping_add(inner.end - 1));
+            }
+            for (index, across) in inner.clone().enumerate() {
+                let out = &mut out[index * inner_step + (first - outer.start) * outer_step..]
+                    [..band.len()];
+                out.iter_mut()
+                    .zip(band.clone())
+                    .for_each(|(to, line)| *to = convert(self.values[line * stride + across]));
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod coded;
 mod column;
+mod lanes;
 mod matrix;
 mod ranks;
 mod targets;
@@ -9,7 +10,8 @@ mod tile;
 
 pub use coded::{Lines, Table};
 pub use column::{Column, Key, MISSING};
+pub use lanes::{Extent, Extents, LANES, Lanes};
 pub use matrix::{Csr, Dense, MOST_COLUMNS, Matrix};
-pub use ranks::{LANES, Lanes, RankTable};
-pub use targets::{Outputs, Sample, Targets};
+pub use ranks::RankTable;
+pub use targets::{Outputs, Sample, Targets, Weights};
 pub use tile::Tile;

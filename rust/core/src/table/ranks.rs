@@ -2,18 +2,18 @@
 //! of a node's rows.
 #![allow(unsafe_code)] // The gather is eight loads a row; checking each would double it.
 
-use super::Sample;
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x16, u8x32, u32x8};
+
+use super::{Extents, LANES, Lanes, Sample};
 use crate::parallel::Workers;
+use crate::simd::{each, has_byte_shuffle};
 use crate::{Result, memory};
 
-/// Columns that are searched together, one in each lane of a vector.
-pub const LANES: usize = 8;
+/// A read may start at any rank and take this many bytes.
+const PADDING: usize = 16;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-#[repr(align(32))]
-pub struct Lanes(pub [u32; LANES]);
-
-/// Ranks of one to four bytes each, followed by enough padding to read a word at any of them.
+/// Ranks of one to four bytes each, followed by padding.
 #[derive(Debug)]
 pub(super) struct Ranks {
     bytes: Vec<u8>,
@@ -42,7 +42,7 @@ macro_rules! with_size {
 impl Ranks {
     fn zeroed(len: usize, highest: u32) -> Result<Self> {
         let size = highest.max(1).ilog2() as usize / 8 + 1;
-        Ok(Self { bytes: memory::filled(len * size + 3, 0)?, size })
+        Ok(Self { bytes: memory::filled(len * size + PADDING, 0)?, size })
     }
 
     pub(super) fn narrowed(ranks: &[u32], highest: u32) -> Result<Self> {
@@ -56,7 +56,7 @@ impl Ranks {
     }
 
     pub(super) fn widened(&self) -> Result<Vec<u32>> {
-        let len = (self.bytes.len() - 3) / self.size;
+        let len = (self.bytes.len() - PADDING) / self.size;
         with_size!(self, SIZE => memory::collect((0..len).map(|cell| self.get::<SIZE>(cell))))
     }
 
@@ -117,6 +117,7 @@ impl RankTable {
             })?
         });
         let dense_node = match columns * by_row.size {
+            ..=48 => usize::MAX,
             _ if by_row.bytes.len() <= 2 * CACHE_BYTES => usize::MAX,
             // Any gather reads rows this short whole.
             ..=128 => rows / 12,
@@ -133,13 +134,36 @@ impl RankTable {
         })
     }
 
-    /// Fills the first lanes of `block` with the ranks of `columns`, one row per sample.
-    #[inline]
-    pub fn gather(&self, columns: &[u32], samples: &[Sample], block: &mut [Lanes]) {
+    /// Fills the first `used` lanes of `block` with the ranks of `columns`, one row per sample.
+    #[inline(always)]
+    pub fn gather<S: Simd>(
+        &self,
+        simd: S,
+        columns: &[u32; LANES],
+        used: usize,
+        samples: &[Sample],
+        block: &mut [Lanes],
+    ) -> Extents<S> {
+        simd.vectorize(
+            #[inline(always)]
+            || self.gather_with(simd, columns, used, samples, block),
+        )
+    }
+
+    #[inline(always)]
+    fn gather_with<S: Simd>(
+        &self,
+        simd: S,
+        columns: &[u32; LANES],
+        used: usize,
+        samples: &[Sample],
+        block: &mut [Lanes],
+    ) -> Extents<S> {
         if samples.len() >= self.dense_node {
+            let mut extents = Extents::empty(simd);
             // In bands, so that the block is written while it is in cache.
             for (samples, block) in samples.chunks(256).zip(block.chunks_mut(256)) {
-                for (lane, &column) in columns.iter().enumerate() {
+                for (lane, &column) in columns[..used].iter().enumerate() {
                     self.gather_lane_from(
                         &self.by_column[column as usize],
                         0,
@@ -149,17 +173,76 @@ impl RankTable {
                         block,
                     );
                 }
+                for row in block {
+                    extents.include(u32x8::load_array_ref(simd, &row.0));
+                }
             }
-            return;
+            return extents;
         }
-        with_size!(self.by_row, SIZE => match columns.len() {
-            ..=2 => self.copy_rows::<SIZE, 2>(columns, samples, block),
-            3 => self.copy_rows::<SIZE, 3>(columns, samples, block),
-            4 => self.copy_rows::<SIZE, 4>(columns, samples, block),
-            5 => self.copy_rows::<SIZE, 5>(columns, samples, block),
-            6 => self.copy_rows::<SIZE, 6>(columns, samples, block),
-            _ => self.copy_rows::<SIZE, LANES>(columns, samples, block),
-        });
+        let (size, stride) = (self.by_row.size as u32, self.columns * self.by_row.size);
+        let offsets = u32x8::load_array_ref(simd, columns) * size;
+        assert!((u32x8::load_array_ref(simd, columns).reduce_max() as usize) < self.columns);
+        let mask = u32::MAX >> (32 - 8 * size);
+        // Short rows are read whole, 16 bytes at a time, and shuffled into the lanes.
+        macro_rules! shuffled {
+            ($pieces:literal) => {{
+                let bytes: u8x32<S> = (offsets * 0x0101_0101 + 0x0302_0100).bitcast();
+                let pieces: u8x32<S> =
+                    (bytes >> 4) | u32x8::splat(simd, !mask).bitcast::<u8x32<S>>();
+                let keep: [u8x32<S>; $pieces] = each(
+                    #[inline(always)]
+                    |piece| {
+                        pieces
+                            .simd_eq(piece as u8)
+                            .select(u8x32::splat(simd, 0xff), u8x32::splat(simd, 0))
+                    },
+                );
+                self.copy_rows(
+                    simd,
+                    samples,
+                    block,
+                    [0, stride - 1],
+                    #[inline(always)]
+                    |row| {
+                        let mut ranks = u8x32::splat(simd, 0);
+                        for (piece, &keep) in keep.iter().enumerate() {
+                            // SAFETY: each piece starts within the row, and the rows are padded.
+                            let piece = u8x16::load_array(simd, unsafe {
+                                row.add(16 * piece).cast::<[u8; 16]>().read()
+                            });
+                            ranks |= u8x32::block_splat(piece)
+                                .swizzle_dyn_within_blocks(bytes & 15)
+                                & keep;
+                        }
+                        ranks.bitcast()
+                    },
+                )
+            }};
+        }
+        let offsets = offsets.to_array();
+        let span = || {
+            [
+                *offsets[..used].iter().min().unwrap_or(&0) as usize,
+                *offsets[..used].iter().max().unwrap_or(&0) as usize,
+            ]
+        };
+        macro_rules! picked {
+            ($lanes:literal) => {
+                self.copy_rows(simd, samples, block, span(), #[inline(always)] |row| {
+                    // SAFETY: the columns are asserted above to lie within a row, and rows are padded.
+                    let word = |lane: usize| unsafe { read::<4>(row.add(offsets[lane] as usize)) };
+                    u32x8::load_array(simd, each(|lane| if lane < $lanes { word(lane) } else { 0 })) & mask
+                })
+            };
+        }
+        match (if has_byte_shuffle(simd) { stride.div_ceil(16) } else { 0 }, used) {
+            (1, _) => shuffled!(1),
+            (2, _) => shuffled!(2),
+            (3, _) => shuffled!(3),
+            (_, ..=4) => picked!(4),
+            (_, 5) => picked!(5),
+            _ => picked!(8),
+        }
     }
 
     #[inline]
@@ -199,39 +282,32 @@ impl RankTable {
         });
     }
 
-    #[inline(never)]
-    fn copy_rows<const SIZE: usize, const WIDTH: usize>(
+    /// `pick` gets the start of a row, and reads between the two `span` bytes of it.
+    #[inline(always)]
+    fn copy_rows<S: Simd>(
         &self,
-        columns: &[u32],
+        simd: S,
         samples: &[Sample],
         block: &mut [Lanes],
-    ) {
-        let (mut offsets, mut first, mut last) = ([0; WIDTH], usize::MAX, 0);
-        for (offset, &column) in offsets.iter_mut().zip(columns) {
-            *offset = column as usize * SIZE;
-            (first, last) = (first.min(*offset), last.max(*offset));
-        }
-        let (cells, rows, stride) = (self.by_row.bytes.as_ptr(), self.rows, self.columns * SIZE);
-        assert!(last < stride);
-        let copy = |sample: &Sample, lanes: &mut Lanes| {
-            assert!((sample.row as usize) < rows);
-            for (rank, &offset) in lanes.0.iter_mut().zip(&offsets) {
-                // SAFETY: the row and the column are asserted above, and the cells are padded.
-                *rank =
-                    unsafe { read::<SIZE>(cells.add(sample.row as usize * stride).add(offset)) };
-            }
-        };
+        span: [usize; 2],
+        pick: impl Fn(*const u8) -> u32x8<S>,
+    ) -> Extents<S> {
+        let (cells, rows, stride) =
+            (self.by_row.bytes.as_ptr(), self.rows, self.columns * self.by_row.size);
         let is_cached = rows * stride <= CACHE_BYTES || samples.len() * stride <= CACHE_BYTES / 16;
-        let prefetched = if is_cached { 0 } else { samples.len().saturating_sub(AHEAD) };
-        let ahead = &samples[samples.len() - prefetched..];
-        for ((sample, lanes), ahead) in samples.iter().zip(&mut *block).zip(ahead) {
-            let row = cells.wrapping_add(ahead.row as usize * stride);
-            memory::prefetch(row.wrapping_add(first));
-            memory::prefetch(row.wrapping_add(last));
-            copy(sample, lanes);
+        let mut ahead = samples.get(AHEAD..).filter(|_| !is_cached).unwrap_or_default().iter();
+        let mut extents = Extents::empty(simd);
+        for (sample, lanes) in samples.iter().zip(block) {
+            if let Some(ahead) = ahead.next() {
+                let row = cells.wrapping_add(ahead.row as usize * stride);
+                memory::prefetch(row.wrapping_add(span[0]));
+                memory::prefetch(row.wrapping_add(span[1]));
+            }
+            assert!((sample.row as usize) < rows);
+            let ranks = pick(cells.wrapping_add(sample.row as usize * stride));
+            ranks.store_array(&mut lanes.0);
+            extents.include(ranks);
         }
-        for (sample, lanes) in samples[prefetched..].iter().zip(&mut block[prefetched..]) {
-            copy(sample, lanes);
-        }
+        extents
     }
 }

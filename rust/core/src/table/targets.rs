@@ -89,10 +89,36 @@ impl Targets {
 
 /// A row in a bag. Its first target travels with it, to be read in sequence.
 #[derive(Debug, Clone, Copy, Default)]
+#[repr(C, align(16))]
 pub struct Sample {
     pub row: u32,
-    pub weight: f64,
+    /// The weight, if the bag's weights are whole.
+    pub count: u32,
     pub target: f64,
+}
+
+/// A bag's weights by row, unless they are whole and so travel in its samples.
+#[derive(Debug, Clone, Copy)]
+pub struct Weights<'a>(pub Option<&'a [f64]>);
+
+impl Weights<'_> {
+    #[inline(always)]
+    pub fn are_whole(self) -> bool {
+        self.0.is_none()
+    }
+
+    #[inline(always)]
+    pub fn of(self, sample: &Sample) -> f64 {
+        self.0.map_or(f64::from(sample.count as i32), |weights| weights[sample.row as usize])
+    }
+
+    #[inline(always)]
+    pub fn total(self, samples: &[Sample]) -> f64 {
+        match self.0 {
+            None => samples.iter().map(|sample| sample.count).sum::<u32>().into(),
+            Some(_) => samples.iter().map(|sample| self.of(sample)).sum(),
+        }
+    }
 }
 
 impl Targets {

@@ -10,7 +10,7 @@ use crate::split::tally::{Tally, power_of_two_below};
 use crate::split::{
     Criterion, Inherited, Limits, NodeKey, Split, SplitOptions, Splitter, summarise,
 };
-use crate::table::{Outputs, Sample, Targets};
+use crate::table::{Outputs, Sample, Targets, Weights};
 use crate::{Result, memory};
 
 /// Sizes count distinct in-bag rows.
@@ -26,6 +26,8 @@ pub struct GrowthOptions {
     pub min_impurity_decrease: f64,
     pub ccp_alpha: f64,
 }
+
+const MOST_WHOLE_WEIGHT: f64 = i32::MAX as f64;
 
 /// A node that is not yet a leaf or a split.
 #[derive(Debug, Clone)]
@@ -46,6 +48,7 @@ pub struct Grower<'a, T> {
     /// Rows move between the two buffers at each level, keeping their span.
     buffers: [Vec<Sample>; 2],
     counts: Vec<u32>,
+    /// By row; empty if the weights are the counts.
     weights: Vec<f64>,
     /// The bag's weight, and what its weights were divided by.
     weight: f64,
@@ -155,36 +158,54 @@ impl<'a, T: Tally> Grower<'a, T> {
         queue.into_iter().try_for_each(|(_, place)| self.close(&waiting[place.0].0))
     }
 
-    /// Loads the member's rows. Weights are brought near one unless they are modest already, and
-    /// equal weights become exactly one, so that they give the same tree as none.
+    /// Loads the member's rows.
     fn fill_bag(&mut self, bags: &Bags, member: usize) -> Result<()> {
-        /// Lighter rows count as this much, so that products of weights do not underflow.
-        const LIGHTEST: f64 = 1e-60;
-        bags.weights(member, &mut self.counts, &mut self.weights)?;
+        self.weight_unit = 1.0;
+        self.weights.clear();
+        if bags.weights_are_counts() {
+            bags.counts(member, &mut self.counts)?;
+        }
+        let total = |counts: &[u32]| counts.iter().map(|&count| u64::from(count)).sum::<u64>();
+        if !bags.weights_are_counts() || total(&self.counts) > MOST_WHOLE_WEIGHT as u64 {
+            bags.weights(member, &mut self.counts, &mut self.weights)?;
+            self.normalise_weights();
+        }
         let [samples, spare] = &mut self.buffers;
-        let rows = self.weights.iter().filter(|&&weight| weight > 0.0).count();
+        let rows = self.counts.iter().filter(|&&count| count > 0).count();
         memory::resize(samples, rows + 1, Sample::default())?;
         memory::resize(spare, rows, Sample::default())?;
-        let mut kept = 0;
-        for (&weight, row) in self.weights.iter().zip(0..) {
-            samples[kept] = Sample { row, weight, target: self.targets.get(row, 0) };
-            kept += usize::from(weight > 0.0);
+        let (targets, into, mut kept) = (self.targets, &mut samples[..], 0);
+        for (&count, row) in self.counts.iter().zip(0..) {
+            into[kept] = Sample { row, count, target: targets.get(row, 0) };
+            kept += usize::from(count > 0);
         }
         samples.truncate(rows);
-        let total = |samples: &[Sample]| samples.iter().map(|sample| sample.weight).sum::<f64>();
-        self.weight = total(samples);
-        self.weight_unit = if samples.iter().all(|sample| sample.weight == samples[0].weight) {
-            samples[0].weight
-        } else if (1.0..4e9).contains(&self.weight) {
-            1.0
-        } else {
-            power_of_two_below(samples.iter().fold(0.0, |most, sample| sample.weight.max(most)))
-        };
-        if self.weight_unit != 1.0 || bags.plan().weights.is_some() {
-            samples.iter_mut().for_each(|s| s.weight = (s.weight / self.weight_unit).max(LIGHTEST));
-            self.weight = total(samples);
-        }
+        self.weight = as_weights(&self.weights).total(samples);
         Ok(())
+    }
+
+    /// Equal weights become exactly one, so that they give the same tree as none, and whole ones
+    /// move to `counts`. Any others are brought near one.
+    fn normalise_weights(&mut self) {
+        /// Lighter rows count as this much, so that products of weights do not underflow.
+        const LIGHTEST: f64 = 1e-60;
+        let positive = || self.weights.iter().filter(|&&weight| weight > 0.0);
+        let heaviest = positive().fold(0.0, |most, weight| weight.max(most));
+        let are_equal = positive().all(|&weight| weight == heaviest);
+        let are_whole = positive().all(|weight| weight.fract() == 0.0)
+            && positive().sum::<f64>() <= MOST_WHOLE_WEIGHT;
+        self.weight_unit = match (are_equal, are_whole) {
+            (true, _) => heaviest,
+            (false, true) => 1.0,
+            (false, false) => power_of_two_below(heaviest),
+        };
+        for (weight, count) in self.weights.iter_mut().zip(&mut self.counts) {
+            *weight = if *weight > 0.0 { (*weight / self.weight_unit).max(LIGHTEST) } else { 0.0 };
+            *count = weight.ceil() as u32;
+        }
+        if are_equal || are_whole {
+            self.weights.clear();
+        }
     }
 
     /// Makes the node a leaf, unless it has a split that is allowed and gains enough.
@@ -205,7 +226,14 @@ impl<'a, T: Tally> Grower<'a, T> {
                 bounds: open.bounds,
             };
             let children = &mut next[open.span.clone()];
-            let split = self.splitter.split(samples, children, open.key, limits, open.inherited)?;
+            let split = self.splitter.split(
+                samples,
+                as_weights(&self.weights),
+                children,
+                open.key,
+                limits,
+                open.inherited,
+            )?;
             let is_slight = |split: &Split| {
                 split.gain < options.min_impurity_decrease * self.weight * (1.0 - 1e-12)
             };
@@ -263,14 +291,20 @@ impl<'a, T: Tally> Grower<'a, T> {
 
     #[inline(always)]
     fn leaf(&self, samples: &[Sample], impurity: f64) -> Leaf {
-        let weight = samples.iter().map(|sample| sample.weight).sum::<f64>() * self.weight_unit;
+        let weight = as_weights(&self.weights).total(samples) * self.weight_unit;
         Leaf { rows: samples.len() as u32, weight, impurity }
     }
 
     /// Leaves the node's prediction in `value`, and records it if all nodes are recorded.
     fn summarise(&mut self, open: &Open) -> Result<Leaf> {
         let samples = &self.buffers[open.depth % 2][open.span.clone()];
-        let impurity = summarise(self.options.criterion, self.targets, samples, &mut self.value);
+        let impurity = summarise(
+            self.options.criterion,
+            self.targets,
+            samples,
+            as_weights(&self.weights),
+            &mut self.value,
+        );
         if !self.options.split.monotonic.is_empty() {
             // The bounds are on the target, or on the share of the second class.
             let last = self.value.len() - 1;
@@ -288,4 +322,9 @@ impl<'a, T: Tally> Grower<'a, T> {
         }
         Ok(leaf)
     }
+}
+
+#[inline(always)]
+fn as_weights(weights: &[f64]) -> Weights<'_> {
+    Weights((!weights.is_empty()).then_some(weights))
 }

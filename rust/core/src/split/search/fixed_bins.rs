@@ -149,7 +149,6 @@ pub struct BinSearch {
     offsets: Vec<u32>,
     side: Vec<f64>,
     level: usize,
-    is_portable: bool,
 }
 
 impl BinSearch {
@@ -163,7 +162,7 @@ impl BinSearch {
         carried: Carried,
     ) -> Result<()> {
         self.level = carried.level;
-        self.is_portable = carried.is_filled || tally.is_portable(samples);
+
         self.waiting.clear();
         self.used = 0;
         if !carried.is_filled {
@@ -228,7 +227,7 @@ impl BinSearch {
         }
     }
 
-    /// Leaves the node's sums to its larger child if they are portable, and returns what the left
+    /// Leaves the node's sums, which must be portable, to its larger child, and returns what the left
     /// and the right child carry.
     #[inline(always)]
     pub fn bequeath<S: Simd, T: Tally>(
@@ -240,23 +239,21 @@ impl BinSearch {
         slot_of: impl Fn(u32) -> u32,
     ) -> [Carried; 2] {
         let mut carried = [Carried { level: self.level, is_filled: false }; 2];
-        if self.is_portable {
-            let larger = usize::from(children[1].len() > children[0].len());
-            let leaving = children[1 - larger].iter().map(|sample| (sample, slot_of(sample.row)));
-            for (sample, slot) in leaving {
-                let mut parts = [0.0; 4];
-                tally.add(slot, &mut parts);
-                let sums = self.stack[self.level].as_chunks_mut::<4>().0;
-                for &bin in bins.bins_by_row.line(sample.row as usize) {
-                    let sums = &mut sums[bin as usize / 4];
-                    (f64x4::load_array_ref(simd, sums) - f64x4::load_array(simd, parts))
-                        .store_array(sums);
-                }
+        let larger = usize::from(children[1].len() > children[0].len());
+        let leaving = children[1 - larger].iter().map(|sample| (sample, slot_of(sample.row)));
+        for (sample, slot) in leaving {
+            let mut parts = [0.0; 4];
+            tally.add(slot, &mut parts);
+            let sums = self.stack[self.level].as_chunks_mut::<4>().0;
+            for &bin in bins.bins_by_row.line(sample.row as usize) {
+                let sums = &mut sums[bin as usize / 4];
+                (f64x4::load_array_ref(simd, sums) - f64x4::load_array(simd, parts))
+                    .store_array(sums);
             }
-            carried[larger].is_filled = true;
-            // The left child is grown first, and must not overwrite what the right one waits for.
-            carried[0].level += larger;
         }
+        carried[larger].is_filled = true;
+        // The left child is grown first, and must not overwrite what the right one waits for.
+        carried[0].level += larger;
         carried
     }
 }

@@ -13,22 +13,21 @@ pub use list::ListSearch;
 pub use network::{NETWORK_ROWS, unpack};
 pub use random::RandomCut;
 
-use fearless_simd::prelude::*;
-use fearless_simd::u32x8;
+use fearless_simd::Simd;
 
 use self::histogram::Histograms;
 use self::network::{NETWORK_RANKS, sort_lanes};
 use self::sorted::Sweeper;
 use super::contest::{Contest, Pass};
 use super::tally::Tally;
-use crate::table::{Key, Lanes, MISSING};
+use crate::table::{Extent, Key, Lanes};
 use crate::{Result, memory};
 
 /// With short sums, histograms overtake the sorting network above this many rows.
 const SORTED_ROWS: usize = 192;
 
 /// Up to this many rows, even columns of few values are sorted sooner than counted.
-const ALWAYS_SORTED_ROWS: usize = 8;
+const ALWAYS_SORTED_ROWS: usize = 24;
 
 /// A column in one lane of the gathered block.
 #[derive(Debug, Clone, Copy, Default)]
@@ -36,22 +35,6 @@ pub struct Lane {
     pub pass: Pass,
     pub as_levels: bool,
     pub extent: Extent,
-}
-
-/// The ranks of a column within a node.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Extent {
-    /// Of the present ranks.
-    pub low: u32,
-    pub high: u32,
-    pub has_missing: bool,
-}
-
-impl Extent {
-    #[inline(always)]
-    pub fn varies(&self) -> bool {
-        self.high != MISSING && (self.has_missing || self.low < self.high)
-    }
 }
 
 /// The searches and their buffers.
@@ -118,23 +101,5 @@ impl Searches {
             self.sweeper.search_column(tally, lane, keys.iter().copied(), contest);
         }
         Ok(())
-    }
-}
-
-/// Sets the extent of each of `lanes`.
-#[inline(always)]
-pub fn measure<S: Simd>(simd: S, block: &[Lanes], lanes: &mut [Lane]) {
-    let (mut least, mut most) = (u32x8::splat(simd, u32::MAX), u32x8::splat(simd, 0));
-    let mut least_present = least;
-    for row in block {
-        let ranks = u32x8::load_array_ref(simd, &row.0);
-        // One less, so that a missing rank wraps to the top.
-        (least, least_present, most) =
-            (least.min(ranks), least_present.min(ranks - 1), most.max(ranks));
-    }
-    let [least, low, high] = [least.to_array(), (least_present + 1).to_array(), most.to_array()];
-    for (index, lane) in lanes.iter_mut().enumerate().take(low.len()) {
-        lane.extent =
-            Extent { low: low[index], high: high[index], has_missing: least[index] == MISSING };
     }
 }

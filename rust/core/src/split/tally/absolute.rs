@@ -8,7 +8,7 @@ use fearless_simd::Simd;
 use super::loss::Squared;
 use super::{CHANNELS, Loaded, Numbers, Tally, Verdict, WEIGHT};
 use crate::split::contest::Contest;
-use crate::table::{Key, Sample, Targets};
+use crate::table::{Key, Sample, Targets, Weights};
 use crate::{Result, memory};
 
 #[derive(Clone, Copy, Default)]
@@ -132,8 +132,8 @@ impl<'a> Absolute<'a> {
 impl Tally for Absolute<'_> {
     const ADDITIVE: bool = false;
 
-    fn load<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<Loaded> {
-        let loaded = self.numbers.load(simd, samples)?;
+    fn load<S: Simd>(&mut self, simd: S, samples: &[Sample], weights: Weights) -> Result<Loaded> {
+        let loaded = self.numbers.load(simd, samples, weights)?;
         self.error = 0.0;
         for (index, output) in self.outputs.iter_mut().enumerate() {
             let points = memory::scratch(&mut output.points, samples.len())?;

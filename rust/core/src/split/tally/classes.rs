@@ -7,18 +7,19 @@ use fearless_simd::f64x2;
 use fearless_simd::prelude::*;
 
 use super::loss::{Loss, Part};
-use super::{CHANNELS, Grid, Loaded, ROWS, Tally, Verdict, WEIGHT, larger, smaller, sweep_by_sums};
+use super::screen::{MOST_CLASSES, Screen, Screening};
+use super::{CHANNELS, Grid, Loaded, ROWS, Tally, Verdict, WEIGHT, larger, sweep_by_sums};
 use crate::split::contest::Contest;
-use crate::table::{Key, Sample, Targets};
+use crate::table::{Key, Lanes, Sample, Targets, Weights};
 use crate::{Result, memory};
 
 #[derive(Clone, Copy, Default)]
-#[repr(C)]
+#[repr(align(16))]
 struct Slot {
     weight: f64,
-    rows: f64,
+    rows: f32,
     /// The place of the class in a side's sums.
-    place: usize,
+    place: u32,
 }
 
 /// A cast without the saturation of `as`: adding 2^52 leaves a whole number in the low bits.
@@ -33,14 +34,16 @@ pub struct Classes<'a, L, const SINGLE: bool> {
     impurity_factor: f64,
     /// Where each output's classes start among all classes.
     first_class: Vec<usize>,
-    /// By class: its place in the sums, or 0. All zero between loads.
+    /// By class: its weight in steps, which is zero between loads, and its place in the sums.
+    counted: Vec<i64>,
     place_of: Vec<u32>,
-    /// By place: the class, the node's total, and its share. The last two are zero off the channels.
+    /// By place: the class, the node's total, and its share. Shares are zero off the channels.
     class_at: Vec<u32>,
     totals: Vec<f64>,
     shares: Vec<f64>,
     /// Slots by outputs.
     slots: Vec<Slot>,
+    screen: Screen,
     channels: usize,
     weight: f64,
     lightest: f64,
@@ -55,17 +58,94 @@ impl<'a, L: Loss, const SINGLE: bool> Classes<'a, L, SINGLE> {
             targets,
             impurity_factor,
             first_class: targets.outputs().class_spans().map(|span| span.start).collect(),
+            counted: vec![0; targets.outputs().width()],
             place_of: vec![0; places],
             class_at: vec![0; places],
             totals: vec![0.0; places],
             shares: vec![0.0; places],
             slots: Vec::new(),
+            screen: Screen::default(),
             channels: 0,
             weight: 0.0,
             lightest: 0.0,
             squared_shares: 0.0,
             loss: PhantomData,
         }
+    }
+
+    /// Loads the samples with their weights as whole numbers of `step`.
+    #[inline(always)]
+    fn load_in_steps(
+        &mut self,
+        samples: &[Sample],
+        step: f64,
+        steps: impl Fn(&Sample) -> i64,
+    ) -> Result<Loaded> {
+        let outputs = self.outputs();
+        let (targets, first_class) = (self.targets, &self.first_class);
+        let class_of = |sample: &Sample, output: usize| {
+            (if SINGLE { 0 } else { first_class[output] })
+                + whole_number(targets.of(sample, output))
+        };
+        let slots = memory::scratch(&mut self.slots, (samples.len() + 1) * outputs)?;
+        slots[samples.len() * outputs..].fill(Slot::default());
+        let (counted, class_at) = (&mut self.counted[..], &mut self.class_at[..]);
+        let mut next = CHANNELS;
+        if counted.len() < 2 * samples.len() {
+            for sample in samples {
+                (0..outputs).for_each(|output| counted[class_of(sample, output)] += steps(sample));
+            }
+            for (class, &count) in counted.iter().enumerate() {
+                class_at[next] = class as u32;
+                next += usize::from(count > 0);
+            }
+        } else {
+            // Too few rows to pay for a look at every class.
+            for sample in samples {
+                for class in (0..outputs).map(|output| class_of(sample, output)) {
+                    class_at[next] = class as u32;
+                    next += usize::from(counted[class] == 0);
+                    counted[class] += steps(sample);
+                }
+            }
+            // In the order of the classes either way, which fixes the order of sums over them.
+            class_at[CHANNELS..next].sort_unstable();
+        }
+        let (totals, shares, place_of) =
+            (&mut self.totals[..], &mut self.shares[..], &mut self.place_of[..]);
+        let mut all = 0;
+        for place in CHANNELS..next {
+            let count = std::mem::take(&mut counted[class_at[place] as usize]);
+            (place_of[class_at[place] as usize], totals[place]) =
+                (place as u32, count as f64 * step);
+            all += count;
+        }
+        let weight = (all / outputs as i64) as f64 * step;
+        let (per_weight, mut impurity, mut squared_shares) = (1.0 / weight, 0.0, 0.0);
+        for (share, total) in shares[CHANNELS..next].iter_mut().zip(&totals[CHANNELS..]) {
+            *share = total * per_weight;
+            squared_shares += *share * *share;
+            impurity += *share * (weight - total);
+        }
+        shares[next..next + 3].fill(0.0);
+        for (sample, slots) in samples.iter().zip(slots.chunks_exact_mut(outputs)) {
+            for (output, slot) in slots.iter_mut().enumerate() {
+                *slot = Slot {
+                    weight: steps(sample) as f64 * step,
+                    rows: 1.0,
+                    place: place_of[class_of(sample, output)],
+                };
+            }
+        }
+        (self.weight, self.lightest, self.channels, self.squared_shares) =
+            (weight, step, next - CHANNELS, squared_shares);
+        let perfect_gain = if L::IS_SQUARED { impurity } else { f64::INFINITY };
+        Ok(Loaded {
+            weight,
+            perfect_gain,
+            gain_unit: self.impurity_factor / outputs as f64,
+            is_portable: false,
+        })
     }
 
     #[inline(always)]
@@ -111,44 +191,14 @@ impl<'a, L: Loss, const SINGLE: bool> Classes<'a, L, SINGLE> {
 
 impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
     #[inline(always)]
-    fn load<S: Simd>(&mut self, _: S, samples: &[Sample]) -> Result<Loaded> {
-        let (outputs, old_width) = (self.outputs(), self.width());
-        self.totals[..old_width].fill(0.0);
-        self.shares[..old_width].fill(0.0);
-        let mut parts = [0.0; 4];
-        for samples in samples.chunks(4) {
-            parts.iter_mut().zip(samples).for_each(|(part, sample)| *part += sample.weight);
+    fn load<S: Simd>(&mut self, _: S, samples: &[Sample], weights: Weights) -> Result<Loaded> {
+        if weights.are_whole() {
+            return self.load_in_steps(samples, 1.0, |sample| sample.count.into());
         }
-        let grid = Grid::new(parts.iter().sum());
-        let slots = memory::scratch(&mut self.slots, (samples.len() + 1) * outputs)?;
-        slots[samples.len() * outputs..].fill(Slot { weight: 0.0, rows: 0.0, place: WEIGHT });
-        let (place_of, totals) = (&mut self.place_of[..], &mut self.totals[..]);
-        let (mut weight, mut lightest, mut next) = (0.0, f64::INFINITY, CHANNELS as u32);
-        for (sample, slots) in samples.iter().zip(slots.chunks_exact_mut(outputs)) {
-            let own_weight = grid.snap_weight(sample.weight);
-            (weight, lightest) = (weight + own_weight, smaller(lightest, own_weight));
-            for (output, slot) in slots.iter_mut().enumerate() {
-                let first = if SINGLE { 0 } else { self.first_class[output] };
-                let class = first + whole_number(self.targets.of(sample, output));
-                if place_of[class] == 0 {
-                    (place_of[class], self.class_at[next as usize]) = (next, class as u32);
-                    next += 1;
-                }
-                *slot = Slot { weight: own_weight, rows: 1.0, place: place_of[class] as usize };
-                totals[slot.place] += own_weight;
-            }
-        }
-        (self.weight, self.lightest, self.channels) = (weight, lightest, next as usize - CHANNELS);
-        let mut impurity = 0.0;
-        self.squared_shares = 0.0;
-        for place in CHANNELS..next as usize {
-            self.place_of[self.class_at[place] as usize] = 0;
-            self.shares[place] = self.totals[place] / weight;
-            self.squared_shares += self.shares[place] * self.shares[place];
-            impurity += self.shares[place] * (weight - self.totals[place]);
-        }
-        let perfect_gain = if L::IS_SQUARED { impurity } else { f64::INFINITY };
-        Ok(Loaded { weight, perfect_gain, gain_unit: self.impurity_factor / outputs as f64 })
+        let step = Grid::new(weights.total(samples)).step;
+        self.load_in_steps(samples, step, |sample| {
+            ((weights.of(sample) / step + 0.5) as i64).max(1)
+        })
     }
 
     #[inline(always)]
@@ -168,18 +218,18 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
     fn add(&self, slot: u32, sums: &mut [f64]) {
         let slots = self.slots_of(slot);
         let head: &mut [f64; 2] = (&mut sums[..CHANNELS]).try_into().expect("two sums");
-        *head = [head[WEIGHT] + slots[0].weight, head[ROWS] + slots[0].rows];
-        slots.iter().for_each(|slot| sums[slot.place] += slot.weight);
+        *head = [head[WEIGHT] + slots[0].weight, head[ROWS] + f64::from(slots[0].rows)];
+        slots.iter().for_each(|slot| sums[slot.place as usize] += slot.weight);
     }
 
     #[inline(always)]
     #[allow(unsafe_code)]
     unsafe fn add_at<S: Simd>(&self, simd: S, slot: u32, offsets: &[u32], sums: &mut [f64]) {
         let (slots, sums) = (self.slots_of(slot), sums.as_mut_ptr());
-        let (weight, first_place) = (slots[0].weight, slots[0].place);
-        let head = f64x2::load_array(simd, [weight, slots[0].rows]);
+        let (weight, first_place) = (slots[0].weight, slots[0].place as usize);
+        let head = f64x2::load_array(simd, [weight, f64::from(slots[0].rows)]);
         // A slot left over from an earlier node could lie beyond this node's width.
-        assert!(slots.iter().all(|slot| slot.place < CHANNELS + self.channels));
+        assert!(slots.iter().all(|slot| (slot.place as usize) < CHANNELS + self.channels));
         for &offset in offsets {
             // SAFETY: the caller vouches for a width after the offset, and places lie within it.
             unsafe {
@@ -187,7 +237,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
                 let pair = &mut *sums.cast::<[f64; 2]>();
                 (f64x2::load_array_ref(simd, pair) + head).store_array(pair);
                 *sums.add(first_place) += weight;
-                slots[1..].iter().for_each(|slot| *sums.add(slot.place) += weight);
+                slots[1..].iter().for_each(|slot| *sums.add(slot.place as usize) += weight);
             }
         }
     }
@@ -196,10 +246,31 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
     fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]) {
         let (mut weight, mut rows) = (sums[WEIGHT], sums[ROWS]);
         for slots in slots.map(|slot| self.slots_of(slot)) {
-            (weight, rows) = (weight + slots[0].weight, rows + slots[0].rows);
-            slots.iter().for_each(|slot| sums[slot.place] += slot.weight);
+            (weight, rows) = (weight + slots[0].weight, rows + f64::from(slots[0].rows));
+            slots.iter().for_each(|slot| sums[slot.place as usize] += slot.weight);
         }
         (sums[WEIGHT], sums[ROWS]) = (weight, rows);
+    }
+
+    #[inline(always)]
+    fn screen<S: Simd>(
+        &mut self,
+        simd: S,
+        sorted: &[Lanes],
+        leaf_rows: usize,
+    ) -> Option<Screening> {
+        (SINGLE && L::IS_SQUARED && self.channels <= MOST_CLASSES).then_some(())?;
+        let slots = self.slots[..sorted.len()]
+            .iter()
+            .map(|slot| (slot.weight, slot.place - CHANNELS as u32));
+        Some(self.screen.of_classes(
+            simd,
+            slots,
+            self.weight,
+            &self.shares[CHANNELS..][..self.channels],
+            sorted,
+            leaf_rows,
+        ))
     }
 
     #[inline(always)]
@@ -279,12 +350,13 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
             }
             let slots = self.slots_of(key.owner());
             for slot in slots {
-                let sum = &mut side[slot.place];
+                let sum = &mut side[slot.place as usize];
                 squares += slot.weight * (2.0 * *sum + slot.weight);
-                cross += slot.weight * self.shares[slot.place];
+                cross += slot.weight * self.shares[slot.place as usize];
                 *sum += slot.weight;
             }
-            (weight, rows, previous) = (weight + slots[0].weight, rows + slots[0].rows, key.rank());
+            (weight, rows, previous) =
+                (weight + slots[0].weight, rows + f64::from(slots[0].rows), key.rank());
         }
         (side[WEIGHT], side[ROWS]) = (weight, rows);
     }

@@ -24,7 +24,7 @@ use fearless_simd::Simd;
 
 use super::contest::Contest;
 use crate::Result;
-use crate::table::{Key, Lanes, Sample};
+use crate::table::{Key, Lanes, Sample, Weights};
 
 /// Sums start with the weight and the number of rows; the tally's channels follow.
 pub(super) const WEIGHT: usize = 0;
@@ -57,6 +57,8 @@ pub struct Loaded {
     pub perfect_gain: f64,
     /// Turns a gain into weighted impurity.
     pub gain_unit: f64,
+    /// Whether the rows have the same four sums in every node below this one.
+    pub is_portable: bool,
 }
 
 pub trait Tally {
@@ -64,7 +66,7 @@ pub trait Tally {
     const ADDITIVE: bool = true;
 
     /// Gives slot `i` to `samples[i]`, whose targets are not all equal. The next slot is empty.
-    fn load<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<Loaded>;
+    fn load<S: Simd>(&mut self, simd: S, samples: &[Sample], weights: Weights) -> Result<Loaded>;
 
     /// The length of a side's sums in this node, a multiple of four.
     fn width(&self) -> usize;
@@ -85,11 +87,6 @@ pub trait Tally {
     #[allow(unsafe_code)] // Checks would double the cost of filling a histogram.
     unsafe fn add_at<S: Simd>(&self, _: S, slot: u32, offsets: &[u32], sums: &mut [f64]) {
         offsets.iter().for_each(|&offset| self.add(slot, &mut sums[offset as usize..]));
-    }
-
-    /// Whether these rows have the same four sums in every node below this one.
-    fn is_portable(&self, _: &[Sample]) -> bool {
-        false
     }
 
     fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]);
@@ -185,12 +182,6 @@ impl Grid {
     #[inline(always)]
     fn snap<N: Add<f64, Output = N> + Sub<f64, Output = N>>(self, number: N) -> N {
         (number + self.anchor) - self.anchor
-    }
-
-    /// No row is rounded away.
-    #[inline(always)]
-    fn snap_weight(self, weight: f64) -> f64 {
-        larger(self.snap(weight), self.step)
     }
 }
 

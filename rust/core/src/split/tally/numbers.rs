@@ -17,7 +17,7 @@ use super::{
 use crate::Result;
 use crate::simd::each;
 use crate::split::contest::Contest;
-use crate::table::{Key, Lanes, Sample, Targets};
+use crate::table::{Key, Lanes, Sample, Targets, Weights};
 
 /// Runs the body on each four samples and on those left over, with the place of the first. A
 /// macro, so that the main loop is compiled for exactly four.
@@ -126,10 +126,11 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
         targets: &Targets,
         simd: S,
         samples: &[Sample],
+        by: Weights,
         output: usize,
     ) -> [f64x4<S>; 2] {
         let last = samples.len() - 1;
-        let weights = f64x4::load_array(simd, each(|k| samples[k.min(last)].weight));
+        let weights = f64x4::load_array(simd, each(|k| by.of(&samples[k.min(last)])));
         let present = f64x4::load_array(simd, [0.0, 1.0, 2.0, 3.0]).simd_le(last as u32 as f64);
         let weights =
             if last == 3 { weights } else { present.select(weights, f64x4::splat(simd, 0.0)) };
@@ -138,14 +139,14 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
 
     /// Sets each channel's shift, a rough mean in `mean`, and its half range in `total`.
     #[inline(always)]
-    fn measure<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> f64 {
+    fn measure<S: Simd>(&mut self, simd: S, samples: &[Sample], by: Weights) -> f64 {
         let mut weight = 0.0;
         for output in 0..self.channels() {
             let origin = self.targets.of(&samples[0], output);
             let [mut low, mut high] = [f64x4::splat(simd, origin); 2];
             let [mut offsets, mut weights] = [f64x4::splat(simd, 0.0); 2];
             in_fours!(samples, |_, four| {
-                let [weight, target] = Self::four(self.targets, simd, four, output);
+                let [weight, target] = Self::four(self.targets, simd, four, by, output);
                 (low, high) = (low.min(target), high.max(target));
                 offsets += weight * (target - origin);
                 weights += weight;
@@ -162,6 +163,36 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
                 Channel { shift, total: reach, mean, weight_per_excess: 0.0 };
         }
         weight
+    }
+
+    /// Loads two classes with whole weights, which need no grid.
+    #[inline(always)]
+    fn load_signs<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<Loaded> {
+        const PER_WEIGHT: [[f64; 4]; 2] = [[1.0, 0.0, -1.0, 1.0], [1.0, 0.0, 1.0, 1.0]];
+        let per_row = f64x4::load_array(simd, [0.0, 1.0, 0.0, 0.0]);
+        let slots = self.slots.scratch(4 * (samples.len() + 1))?.as_chunks_mut::<4>().0;
+        let (mut weight, mut positive) = (0, 0);
+        for (sample, slot) in samples.iter().zip(&mut *slots) {
+            // This bit of the exponent tells 1.0 from 0.0.
+            let class = (sample.target.to_bits() >> 61) as u32 & 1;
+            (f64x4::load_array_ref(simd, &PER_WEIGHT[class as usize])
+                * f64::from(sample.count as i32)
+                + per_row)
+                .store_array(slot);
+            (weight, positive) = (weight + sample.count, positive + class * sample.count);
+        }
+        slots[samples.len()] = [0.0; 4];
+        let (weight, total) = (f64::from(weight), 2.0 * f64::from(positive) - f64::from(weight));
+        let mean = total / weight;
+        self.first = Channel { shift: 0.5, total, mean, weight_per_excess: 0.5 };
+        (self.weight, self.unit, self.tilt) = (weight, 0.5, mean);
+        let perfect_gain = (weight - total) * (weight + total) / weight;
+        Ok(Loaded {
+            weight,
+            perfect_gain,
+            gain_unit: 0.25 * self.impurity_factor,
+            is_portable: true,
+        })
     }
 
     /// With two classes, the sides in between fill a parallelogram whose edges add one class alone.
@@ -201,9 +232,13 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
 
 impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
     #[inline(always)]
-    fn load<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<Loaded> {
+    fn load<S: Simd>(&mut self, simd: S, samples: &[Sample], by: Weights) -> Result<Loaded> {
+        if self.is_signs && by.are_whole() {
+            return self.load_signs(simd, samples);
+        }
+
         let (outputs, width) = (self.channels(), self.width());
-        let grid = Grid::new(self.measure(simd, samples));
+        let grid = Grid::new(self.measure(simd, samples, by));
         let reach =
             (0..outputs).fold(0.0, |reach, output| larger(reach, self.channel(output).total));
         self.unit = power_of_two_below(reach);
@@ -215,7 +250,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
             let slots = self.slots.scratch((samples.len() + 4) * width)?;
             let [mut weights, mut sums] = [f64x4::splat(simd, 0.0); 2];
             in_fours!(samples, |first, four| {
-                let [weight, target] = Self::four(self.targets, simd, four, output);
+                let [weight, target] = Self::four(self.targets, simd, four, by, output);
                 // Snapped before it is weighted too, so that a whole weight equals repeated rows.
                 let target = grid.snap((target - shift) * scale);
                 let snapped = grid.snap(weight).max(grid.step);
@@ -250,6 +285,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
             weight: self.weight,
             perfect_gain: if L::IS_SQUARED { squares } else { f64::INFINITY },
             gain_unit: unit * self.impurity_factor / outputs as f64,
+            is_portable: false,
         })
     }
 
@@ -291,11 +327,6 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
         }
     }
 
-    fn is_portable(&self, samples: &[Sample]) -> bool {
-        self.is_signs
-            && samples.iter().all(|sample| f64::from(sample.weight as u32) == sample.weight)
-    }
-
     #[inline(always)]
     fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]) {
         if !SINGLE {
@@ -314,7 +345,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
         leaf_rows: usize,
     ) -> Option<Screening> {
         let slots = (SINGLE && L::IS_SQUARED).then(|| &self.slots.quads()[..sorted.len()])?;
-        Some(self.screen.run(simd, slots, self.weight, self.first.mean, sorted, leaf_rows))
+        Some(self.screen.of_numbers(simd, slots, self.weight, self.first.mean, sorted, leaf_rows))
     }
 
     #[inline(always)]

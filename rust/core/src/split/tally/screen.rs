@@ -1,4 +1,4 @@
-//! Screening the sorted lanes of a small node for squared error, in single precision.
+//! Screening the sorted lanes of a small node for squared error or Gini, in single precision.
 //!
 //! All eight lanes are swept at once, without a branch. Every estimate errs upwards, so it only
 //! rules cuts out: those that remain are judged exactly.
@@ -10,8 +10,8 @@ use super::{CHANNELS, WEIGHT};
 use crate::split::search::{NETWORK_ROWS, unpack};
 use crate::table::{LANES, Lanes};
 
-/// Bounds the rounding of up to 256 single-precision additions, relative to the sum of sizes.
-const ROUNDING: f32 = (NETWORK_ROWS + 4) as f32 * f32::EPSILON / 2.0;
+/// With more classes in the node, a sweep of each lane costs less.
+pub const MOST_CLASSES: usize = 16;
 
 const PLACE_MASK: u32 = NETWORK_ROWS as u32 - 1;
 
@@ -53,7 +53,7 @@ impl Screening {
 }
 
 pub struct Screen {
-    /// By slot: its weight and its excess, each over the node's weight.
+    /// By slot: its share of the node's weight, and its excess or its channel.
     pairs: Box<[[f32; 2]; NETWORK_ROWS]>,
 }
 
@@ -64,8 +64,9 @@ impl Default for Screen {
 }
 
 impl Screen {
+    /// For one number, given each slot's sums and the node's weight and mean.
     #[inline(always)]
-    pub fn run<S: Simd>(
+    pub fn of_numbers<S: Simd>(
         &mut self,
         simd: S,
         slots: &[[f64; 4]],
@@ -81,10 +82,74 @@ impl Screen {
             size += pair[1].abs();
         }
         // The floor covers the rounding of the mean, and keeps squares clear of underflow.
-        let slack = size * ROUNDING + 1e-15;
-        let mut sums = [f32x8::splat(simd, 0.0); 2];
+        let slack = size * rounding(sorted) + 1e-15;
+        let mut excess = f32x8::splat(simd, 0.0);
+        self.sweep(
+            simd,
+            sorted,
+            leaf_rows,
+            weight,
+            #[inline(always)]
+            |_, own| {
+                excess += own;
+                excess.abs() + slack
+            },
+        )
+    }
+
+    /// For classes, given each slot's weight and channel, and each channel's share of the node.
+    #[inline(always)]
+    pub fn of_classes<S: Simd>(
+        &mut self,
+        simd: S,
+        slots: impl Iterator<Item = (f64, u32)>,
+        weight: f64,
+        shares: &[f64],
+        sorted: &[Lanes],
+        leaf_rows: usize,
+    ) -> Screening {
+        let per_weight = 1.0 / weight;
+        for (pair, (own, channel)) in self.pairs.iter_mut().zip(slots) {
+            *pair = [(own * per_weight) as f32, channel as i32 as f32];
+        }
+        let zero = f32x8::splat(simd, 0.0);
+        let mut channels = [(0.0, 0.0, zero); MOST_CLASSES];
+        let channels = &mut channels[..shares.len()];
+        for ((number, share, _), (&own, index)) in channels.iter_mut().zip(shares.iter().zip(0..)) {
+            (*number, *share) = (index as f32, own as f32);
+        }
+        // The channels' sums of sizes add up to at most two.
+        let slack = 3.0 * rounding(sorted);
+        self.sweep(
+            simd,
+            sorted,
+            leaf_rows,
+            weight,
+            #[inline(always)]
+            |own, channel| {
+                let mut squares = zero;
+                for (number, share, excess) in &mut *channels {
+                    *excess += channel.simd_eq(*number).select(own, zero) - own * *share;
+                    squares += *excess * *excess;
+                }
+                squares.sqrt() + slack
+            },
+        )
+    }
+
+    /// `add` takes a row of pairs, and returns a bound on the size of the excess so far.
+    #[inline(always)]
+    fn sweep<S: Simd>(
+        &self,
+        simd: S,
+        sorted: &[Lanes],
+        leaf_rows: usize,
+        weight: f64,
+        mut add: impl FnMut(f32x8<S>, f32x8<S>) -> f32x8<S>,
+    ) -> Screening {
         let [mut best, mut second] = [u32x8::splat(simd, 0); 2];
-        let (none, whole) = (best, f32x8::splat(simd, 1.0 - 3.0 * ROUNDING));
+        let (none, whole) = (best, f32x8::splat(simd, 1.0 - 4.0 * rounding(sorted)));
+        let mut share = f32x8::splat(simd, 0.0);
         let cuts = sorted.len().saturating_sub(leaf_rows);
         for (left_rows, rows) in (1_u32..).zip(sorted.windows(2).take(cuts)) {
             let pair = |lane: usize| {
@@ -94,12 +159,13 @@ impl Screen {
                 f64x4::load_array(simd, [pair(0), pair(1), pair(2), pair(3)]).bitcast();
             let high: f32x8<S> =
                 f64x4::load_array(simd, [pair(4), pair(5), pair(6), pair(7)]).bitcast();
-            sums = [sums[0] + low, sums[1] + high];
-            let (share, excess) = sums[0].deinterleave(sums[1]);
+            // Adding zero keeps the compiler from taking the pairs apart one number at a time.
+            let (own, other) = (low + 0.0).deinterleave(high + 0.0);
+            share += own;
+            let most = add(own, other);
             if (left_rows as usize) < leaf_rows {
                 continue;
             }
-            let most = excess.abs() + slack;
             let gain: u32x8<S> = (most * most / (share * (whole - share).max(1e-18))).bitcast();
             let this = u32x8::load_array_ref(simd, &rows[0].0) | PLACE_MASK;
             let next = u32x8::load_array_ref(simd, &rows[1].0) | PLACE_MASK;
@@ -108,4 +174,10 @@ impl Screen {
         }
         Screening { best: best.to_array(), second: second.to_array(), gain_unit: weight }
     }
+}
+
+/// Bounds the rounding of a sum over these rows, relative to the sum of the terms' sizes.
+#[inline(always)]
+fn rounding(sorted: &[Lanes]) -> f32 {
+    (sorted.len() + MOST_CLASSES) as i32 as f32 * f32::EPSILON / 2.0
 }
