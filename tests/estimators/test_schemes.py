@@ -40,7 +40,6 @@ def test_balanced_subsample_evens_out_each_bag(X, y):
     assert abs(shares.mean() - 0.5) < 4 * shares.std() / np.sqrt(len(shares))
 
 
-@pytest.mark.xfail(strict=True, reason="light rows are in too many bags beside heavy ones")
 def test_a_balanced_minority_is_scored_and_predicted_as_well_as_by_scikit_learn(rng):
     y = rng.random(12_000) < 0.05
     X = rng.normal(size=(len(y), 4)) + np.outer(y, [2, 1.5, 0, 0])
@@ -66,7 +65,6 @@ def test_cluster_error_is_that_of_new_subjects(rng):
     assert abs(model.oob_.error - new) < 3 * np.sqrt(new * (1 - new) / 200)
 
 
-@pytest.mark.xfail(strict=True, reason="a light row rounded to nothing counts as out of bag")
 def test_a_weighted_row_is_out_of_bag_only_with_its_group(X, y):
     model = bagrs.RandomForestClassifier(20, class_weight={0: 5}, random_state=0)
     counts = model.fit(X, y, groups=np.arange(len(y)) // 4).oob_.counts.reshape(-1, 4)

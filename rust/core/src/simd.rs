@@ -54,6 +54,24 @@ pub(crate) fn has_byte_shuffle(simd: impl Simd) -> bool {
     return !simd.level().is_fallback();
 }
 
+/// Runs a kernel as a function of its own. Inlined into the grower, its loops would share
+/// registers with all the rest, and read their pointers from the stack.
+macro_rules! apart {
+    ($simd:expr, $body:expr) => {
+        $crate::simd::call_apart(
+            $simd,
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use apart;
+
+#[inline(never)]
+pub(crate) fn call_apart<R>(simd: impl Simd, kernel: impl FnOnce() -> R) -> R {
+    simd.vectorize(kernel)
+}
+
 fn capped(cap: &str) -> Result<Level> {
     let best = Level::new();
     match cap {

@@ -4,7 +4,7 @@
 use super::Forest;
 use crate::parallel::Workers;
 use crate::table::{Matrix, Tile};
-use crate::tree::walk_trees;
+use crate::tree::{Tree, walk_trees};
 use crate::{Result, memory};
 
 /// Below this many rows, trees in flight hide latency better than rows in flight.
@@ -24,6 +24,22 @@ impl Forest {
         workers: &Workers,
         visit: impl Fn(&mut [T], usize, usize) + Sync,
     ) -> Result<Vec<T>> {
+        self.fold_trees(matrix, per_row, workers, |results, tree, leaves| {
+            for (results, &leaf) in results.chunks_exact_mut(per_row).zip(leaves) {
+                visit(results, tree, leaf as usize);
+            }
+        })
+    }
+
+    /// [`Self::fold_leaves`], visiting a run of rows and their nodes at a time.
+    #[inline]
+    fn fold_trees<T: Clone + Default + Send>(
+        &self,
+        matrix: &Matrix,
+        per_row: usize,
+        workers: &Workers,
+        visit: impl Fn(&mut [T], usize, &[u32]) + Sync,
+    ) -> Result<Vec<T>> {
         self.check_columns(matrix)?;
         let mut results = memory::filled(matrix.rows().saturating_mul(per_row), T::default())?;
         let height = Tile::height(matrix, workers.threads());
@@ -37,7 +53,7 @@ impl Forest {
                 for (row, results) in results.chunks_mut(per_row).enumerate() {
                     walk_trees(self.trees(), tile.row(row), &mut leaves);
                     for (tree, &leaf) in leaves.iter().enumerate() {
-                        visit(results, tree, leaf as usize);
+                        visit(results, tree, &[leaf]);
                     }
                 }
                 return Ok(());
@@ -47,9 +63,7 @@ impl Forest {
             for (number, tree) in self.trees().iter().enumerate() {
                 workers.checkpoint()?;
                 tree.walk(tile, &all, &mut leaves);
-                for (results, &leaf) in results.chunks_exact_mut(per_row).zip(&leaves) {
-                    visit(results, number, leaf as usize);
-                }
+                visit(results, number, &leaves);
             }
             Ok(())
         })?;
@@ -59,9 +73,13 @@ impl Forest {
     /// Rows by width: the mean of the trees' predictions or, if `hard`, of their votes.
     pub fn predict(&self, matrix: &Matrix, hard: bool, workers: &Workers) -> Result<Vec<f64>> {
         let (trees, outputs) = (self.trees(), self.outputs());
-        let mut sums = self.fold_leaves(matrix, outputs.width(), workers, |sums, tree, leaf| {
-            trees[tree].value(leaf).vote(outputs, hard, sums);
-        })?;
+        let mut sums =
+            self.fold_trees(matrix, outputs.width(), workers, |sums, tree, leaves| {
+                let tree: &Tree = &trees[tree];
+                for (sums, &leaf) in sums.chunks_exact_mut(tree.width()).zip(leaves) {
+                    tree.value(leaf as usize).vote(outputs, hard, sums);
+                }
+            })?;
         sums.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
         Ok(sums)
     }

@@ -21,6 +21,11 @@ impl NodeKey {
     }
 
     #[inline(always)]
+    pub(super) fn of_column(self, column: u32) -> Self {
+        self.derive(2 + u64::from(column))
+    }
+
+    #[inline(always)]
     fn below(self, bound: usize) -> usize {
         ((u128::from(self.0) * bound as u128) >> 64) as usize
     }
@@ -85,7 +90,7 @@ pub struct Columns {
 impl Columns {
     /// Begins a tree that may split on `allowed`.
     pub fn start(&mut self, table: &Table, allowed: Vec<u32>) -> Inherited {
-        self.return_to(Inherited::default());
+        self.return_to(&Inherited::default());
         self.lists.resize(table.columns().len(), None);
         if table.ranks().is_none() {
             self.is_allowed.clear();
@@ -103,14 +108,16 @@ impl Columns {
     }
 
     /// Begins a node.
-    #[inline]
-    pub fn return_to(&mut self, state: Inherited) {
-        for (column, span) in self.changes.drain(state.changes..).rev() {
+    #[inline(always)]
+    pub fn return_to(&mut self, state: &Inherited) {
+        while self.changes.len() > state.changes
+            && let Some((column, span)) = self.changes.pop()
+        {
             self.lists[column as usize] = span;
         }
         self.swaps.clear();
         self.constants.clear();
-        self.state = state;
+        self.state = *state;
     }
 
     /// The next column in the node's random order, and its place in that order.
@@ -132,25 +139,33 @@ impl Columns {
         self.constants.push(place);
     }
 
+    #[inline(always)]
+    pub fn undo_draws(&mut self) {
+        let live = &mut self.order[self.state.live.0..];
+        while let Some(other) = self.swaps.pop() {
+            live.swap(self.swaps.len(), other as usize);
+        }
+    }
+
     /// Ends a node, and returns what its children inherit. A search that may have stopped early
     /// leaves no trace: where it stopped depends on how the columns were batched.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self, may_have_stopped_early: bool) -> Inherited {
-        let live = &mut self.order[self.state.live.0..];
         if may_have_stopped_early {
-            self.swaps
-                .iter()
-                .enumerate()
-                .rev()
-                .for_each(|(place, &other)| live.swap(place, other as usize));
-        } else {
+            self.undo_draws();
+        } else if !self.constants.is_empty() {
+            let live = &mut self.order[self.state.live.0..];
             self.constants.sort_unstable();
             for &place in self.constants.iter().rev() {
                 self.state.live.1 -= 1;
                 live.swap(place as usize, self.state.live.1 - self.state.live.0);
             }
         }
-        Inherited { changes: self.changes.len(), ..self.state }
+        Inherited {
+            changes: self.changes.len(),
+            carried: self.state.carried.emptied(),
+            ..self.state
+        }
     }
 
     /// The length of the list that the node inherits, if the column has one.
@@ -165,7 +180,7 @@ impl Columns {
         if !self.has_slots {
             memory::resize(&mut self.slots, table.rows(), u32::MAX)?;
             let slots = &mut self.slots[..];
-            samples.iter().zip(0..).for_each(|(sample, slot)| slots[sample.row as usize] = slot);
+            set_slots(slots, samples, 0..);
             self.has_slots = true;
         }
         Ok(())
@@ -240,7 +255,7 @@ impl Columns {
     pub fn release(&mut self, samples: &[Sample]) {
         if std::mem::take(&mut self.has_slots) {
             let slots = &mut self.slots[..];
-            samples.iter().for_each(|sample| slots[sample.row as usize] = u32::MAX);
+            set_slots(slots, samples, std::iter::repeat(u32::MAX));
         }
     }
 
@@ -308,4 +323,9 @@ impl Columns {
         };
         Ok(())
     }
+}
+
+#[inline(never)]
+fn set_slots(by_row: &mut [u32], samples: &[Sample], slots: impl Iterator<Item = u32>) {
+    samples.iter().zip(slots).for_each(|(sample, slot)| by_row[sample.row as usize] = slot);
 }

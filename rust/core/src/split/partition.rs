@@ -19,7 +19,13 @@ pub enum Rule {
     Levels(Vec<u32>),
 }
 
-#[derive(Debug, Clone)]
+impl Default for Rule {
+    fn default() -> Self {
+        Self::Threshold(f64::NAN)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
 pub struct Split {
     pub column: u32,
     pub rule: Rule,
@@ -35,12 +41,15 @@ pub struct Split {
 
 /// A node's winner, with what is needed to apply it.
 pub struct Winner<'a> {
-    pub candidate: Candidate,
+    pub candidate: &'a Candidate,
     pub column: &'a Column,
     pub left_levels: Option<&'a [u32]>,
-    pub random_cut: Option<RandomCut>,
+    pub random_cut: Option<&'a RandomCut>,
     pub weight: f64,
     pub gain_unit: f64,
+    /// Where the column's ranks are.
+    pub block: &'a [Lanes],
+    pub lane: usize,
 }
 
 #[derive(Default)]
@@ -57,13 +66,13 @@ impl Divider {
         &mut self,
         simd: S,
         winner: &Winner,
-        block: &[Lanes],
-        lane: usize,
         samples: &[Sample],
         children: &mut [Sample],
-    ) -> Split {
-        let mut ranks = block.iter().map(|row| row.0[lane % LANES]);
-        let Candidate { pass, last_left, left } = winner.candidate;
+        split: &mut Split,
+    ) {
+        let Winner { block, lane, .. } = *winner;
+        let mut ranks = block.iter().map(move |row| row.0[lane % LANES]);
+        let Candidate { pass, last_left, left } = *winner.candidate;
         let mirrored = left.mirrored(samples.len() as f64, winner.weight);
         let is_left_lighter = left.weight < mirrored.weight;
         let only_missing_left = last_left == MISSING && winner.random_cut.is_none();
@@ -73,17 +82,21 @@ impl Divider {
 
         let mut between = None;
         let (rule, missing_right) = if winner.column.is_categorical {
-            self.marks
-                .resize(self.marks.len().max(winner.column.highest_rank() as usize + 1), false);
+            let marks_len = winner.column.highest_rank() as usize + 1;
+            self.marks.resize(self.marks.len().max(marks_len), false);
             let Self { marks, ranks: right } = self;
             // The levels seen, each once.
-            right.resize(samples.len() + 1, 0);
-            let mut seen = 0;
-            for rank in ranks.clone() {
-                right[seen] = rank;
-                seen += usize::from(!std::mem::replace(&mut marks[rank as usize], true));
+            right.clear();
+            if marks_len <= samples.len() {
+                ranks.clone().for_each(|rank| marks[rank as usize] = true);
+                right.extend((0..marks_len as u32).filter(|&rank| marks[rank as usize]));
+            } else {
+                right.extend(
+                    ranks
+                        .clone()
+                        .filter(|&rank| !std::mem::replace(&mut marks[rank as usize], true)),
+                );
             }
-            right.truncate(seen);
             for &rank in &*right {
                 marks[rank as usize] = swaps
                     ^ winner
@@ -93,7 +106,8 @@ impl Divider {
                         });
             }
             winner.left_levels.into_iter().flatten().for_each(|&rank| marks[rank as usize] = swaps);
-            distribute(ranks.map(|rank| marks[rank as usize]), samples, left_rows, children);
+            let sides = &marks[..];
+            distribute(ranks.map(move |rank| sides[rank as usize]), samples, left_rows, children);
             right.retain(|&rank| std::mem::take(&mut marks[rank as usize]));
             right.sort_unstable();
             let missing_right = right[0] == MISSING;
@@ -103,7 +117,7 @@ impl Divider {
             (Rule::Levels(levels.collect()), missing_right)
         } else {
             let (last_left, missing_right) = match winner.random_cut {
-                Some(RandomCut { threshold: Some((_, last)), missing_right, .. }) => {
+                Some(&RandomCut { threshold: Some((_, last)), missing_right, .. }) => {
                     (last, missing_right)
                 }
                 _ if only_missing_left => (u32::MAX - 1, true),
@@ -111,7 +125,8 @@ impl Divider {
             };
             // Lowering every rank by one wraps the missing ones to the top.
             let lowered = u32::from(missing_right);
-            let sides = ranks.clone().map(|rank| rank.wrapping_sub(lowered) > last_left - lowered);
+            let sides =
+                ranks.clone().map(move |rank| rank.wrapping_sub(lowered) > last_left - lowered);
             distribute(sides, samples, left_rows, children);
             let saw_missing = winner.column.has_missing && ranks.any(|rank| rank == MISSING);
             let threshold = match winner.random_cut.and_then(|cut| cut.threshold) {
@@ -124,20 +139,14 @@ impl Divider {
             };
             (Rule::Threshold(threshold), if saw_missing { missing_right } else { is_left_lighter })
         };
-        let gain = left.gain * winner.gain_unit;
-        Split {
-            column: pass.column,
-            rule,
-            between,
-            missing_right,
-            left_rows,
-            gain,
-            values: left.values,
-        }
+        (split.column, split.rule, split.between, split.missing_right) =
+            (pass.column, rule, between, missing_right);
+        (split.left_rows, split.gain, split.values) =
+            (left_rows, left.gain * winner.gain_unit, left.values);
     }
 }
 
-#[inline(always)]
+#[inline(never)]
 fn distribute(
     goes_right: impl Iterator<Item = bool>,
     samples: &[Sample],

@@ -7,6 +7,7 @@ use fearless_simd::{u8x16, u8x32, u32x8};
 
 use super::{Extents, LANES, Lanes, Sample};
 use crate::parallel::Workers;
+use crate::simd::apart;
 use crate::simd::{each, has_byte_shuffle};
 use crate::{Result, memory};
 
@@ -127,6 +128,11 @@ impl RankTable {
     }
 
     #[inline]
+    pub fn rank(&self, row: u32, column: u32) -> u32 {
+        with_size!(self.by_row, SIZE => self.by_row.get::<SIZE>(row as usize * self.columns + column as usize))
+    }
+
+    #[inline]
     pub fn varies(&self, column: u32, samples: &[Sample]) -> bool {
         with_size!(self.by_row, SIZE => {
             let rank = |sample: &Sample| self.by_row.get::<SIZE>(sample.row as usize * self.columns + column as usize);
@@ -144,10 +150,7 @@ impl RankTable {
         samples: &[Sample],
         block: &mut [Lanes],
     ) -> Extents<S> {
-        simd.vectorize(
-            #[inline(always)]
-            || self.gather_with(simd, columns, used, samples, block),
-        )
+        apart!(simd, self.gather_with(simd, columns, used, samples, block))
     }
 
     #[inline(always)]

@@ -24,7 +24,7 @@ impl TreeBuilder {
     }
 
     /// Makes `node` a split, and returns its two open children.
-    #[inline]
+    #[inline(always)]
     pub fn split(
         &mut self,
         node: usize,
@@ -46,7 +46,7 @@ impl TreeBuilder {
         Ok([left, left + 1])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn leaf(&mut self, node: usize, leaf: Leaf, value: LeafValue) -> Result<()> {
         let Tree { vectors, leaves, width, .. } = &mut self.tree;
         let (kind, payload, fits) = match value {
@@ -89,7 +89,7 @@ impl TreeBuilder {
         Ok(tree)
     }
 
-    #[inline]
+    #[inline(always)]
     fn close(&mut self, at: usize, node: Node) -> Result<()> {
         ensure!(self.tree.nodes.get(at) == Some(&Node::UNSET), "node {at} is not open");
         self.tree.nodes[at] = node;

@@ -1,6 +1,6 @@
 //! The one grower: depth first, or best first when the number of leaves is limited.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use super::{Leaf, LeafValue, Statistics, Tree, TreeBuilder};
 use crate::resample::{Bags, Purpose, Stream};
 use crate::split::tally::{Tally, power_of_two_below};
 use crate::split::{
-    Criterion, Inherited, Limits, NodeKey, Split, SplitOptions, Splitter, summarise,
+    Criterion, Inherited, Limits, Node, NodeKey, Split, SplitOptions, Splitter, summarise,
 };
 use crate::table::{Outputs, Sample, Targets, Weights};
 use crate::{Result, memory};
@@ -41,6 +41,13 @@ struct Open {
     inherited: Inherited,
 }
 
+/// The tree being grown.
+struct Draft {
+    builder: TreeBuilder,
+    /// Nodes whose thresholds are still to be looked up: their columns, and the ranks each side.
+    thresholds: Vec<(usize, u32, [u32; 2])>,
+}
+
 pub struct Grower<'a, T> {
     targets: &'a Targets,
     options: &'a GrowthOptions,
@@ -54,10 +61,9 @@ pub struct Grower<'a, T> {
     weight: f64,
     weight_unit: f64,
     value: Vec<f64>,
-    builder: TreeBuilder,
+    draft: Draft,
     last_leaves: usize,
-    /// Nodes whose thresholds are still to be looked up: their columns, and the ranks each side.
-    thresholds: Vec<(usize, u32, [u32; 2])>,
+    are_pairs_free: bool,
     recorded: Option<Statistics>,
 }
 
@@ -78,16 +84,20 @@ impl<'a, T: Tally> Grower<'a, T> {
             weight: 0.0,
             weight_unit: 1.0,
             value: vec![0.0; width],
-            builder: TreeBuilder::new(width),
+            draft: Draft { builder: TreeBuilder::new(width), thresholds: Vec::new() },
+            are_pairs_free: options.criterion != Criterion::Poisson
+                && options.split.monotonic.is_empty()
+                && options.max_leaf_nodes.is_none()
+                && options.min_impurity_decrease == 0.0
+                && options.min_weight_fraction_leaf == 0.0,
             last_leaves: 0,
-            thresholds: Vec::new(),
             recorded: None,
         }
     }
 
     pub fn grow(&mut self, bags: &Bags, member: usize) -> Result<Tree> {
         self.fill_bag(bags, member)?;
-        self.builder.reserve(self.last_leaves + self.last_leaves / 8)?;
+        self.draft.builder.reserve(self.last_leaves + self.last_leaves / 8)?;
         let follows_from_leaves = T::ADDITIVE && self.options.split.monotonic.is_empty();
         self.recorded = (!follows_from_leaves).then(Statistics::default);
         let root = Open {
@@ -103,13 +113,14 @@ impl<'a, T: Tally> Grower<'a, T> {
             Some(leaves) => self.grow_best_first(root, leaves),
         }?;
         // In one go, so that the cache misses overlap.
-        for (node, column, [below, above]) in self.thresholds.drain(..) {
-            self.builder.set_threshold(
+        for (node, column, [below, above]) in self.draft.thresholds.drain(..) {
+            self.draft.builder.set_threshold(
                 node,
                 self.splitter.table().column(column).threshold_between(below, above),
             );
         }
-        let builder = std::mem::replace(&mut self.builder, TreeBuilder::new(self.value.len()));
+        let builder =
+            std::mem::replace(&mut self.draft.builder, TreeBuilder::new(self.value.len()));
         let tree = builder.finish(self.recorded.take())?;
         self.last_leaves = tree.leaves.len();
         let GrowthOptions { ccp_alpha, criterion, .. } = *self.options;
@@ -122,10 +133,13 @@ impl<'a, T: Tally> Grower<'a, T> {
 
     fn grow_depth_first(&mut self, root: Open) -> Result<()> {
         let mut stack = vec![root];
-        while let Some(open) = stack.pop() {
-            if let Some((split, heirs)) = self.split_or_close(&open)? {
-                let [left, right] = self.branch(&open, &split, heirs)?;
-                stack.extend([right, left]);
+        while let Some(open) = stack.last_mut() {
+            if self.split_or_close(open)? {
+                let Splitter { found, heirs, .. } = &self.splitter;
+                let left = branch(&mut self.draft, self.options, open, found, heirs)?;
+                stack.push(left);
+            } else {
+                stack.pop();
             }
         }
         Ok(())
@@ -139,9 +153,10 @@ impl<'a, T: Tally> Grower<'a, T> {
             for open in fresh.drain(..) {
                 if leaves >= most_leaves {
                     self.close(&open)?;
-                } else if let Some((split, heirs)) = self.split_or_close(&open)? {
+                } else if self.split_or_close(&open)? {
+                    let split = self.splitter.found.clone();
                     // The order jumps between branches, so only what the root learnt still holds.
-                    let heir = *from_root.get_or_insert(heirs[0].shareable());
+                    let heir = *from_root.get_or_insert(self.splitter.heirs[0].shareable());
                     // Gains are not negative, so their bits sort as they do.
                     queue.push((split.gain.to_bits(), Reverse(waiting.len())));
                     waiting.push((open, split, heir));
@@ -149,8 +164,9 @@ impl<'a, T: Tally> Grower<'a, T> {
             }
             match (leaves < most_leaves).then(|| queue.pop()).flatten() {
                 Some((_, Reverse(best))) => {
-                    let (open, split, heir) = &waiting[best];
-                    fresh.extend(self.branch(open, split, [*heir; 2])?);
+                    let (open, split, heir) = &mut waiting[best];
+                    let left = branch(&mut self.draft, self.options, open, split, &[*heir; 2])?;
+                    fresh.extend([left, open.clone()]);
                 }
                 None => break,
             }
@@ -159,6 +175,7 @@ impl<'a, T: Tally> Grower<'a, T> {
     }
 
     /// Loads the member's rows.
+    #[inline(never)]
     fn fill_bag(&mut self, bags: &Bags, member: usize) -> Result<()> {
         self.weight_unit = 1.0;
         self.weights.clear();
@@ -210,7 +227,7 @@ impl<'a, T: Tally> Grower<'a, T> {
 
     /// Makes the node a leaf, unless it has a split that is allowed and gains enough.
     #[inline(always)]
-    fn split_or_close(&mut self, open: &Open) -> Result<Option<(Split, [Inherited; 2])>> {
+    fn split_or_close(&mut self, open: &Open) -> Result<bool> {
         let options = self.options;
         let [even, odd] = &mut self.buffers;
         let (own, next) = if open.depth.is_multiple_of(2) { (even, odd) } else { (odd, even) };
@@ -225,53 +242,27 @@ impl<'a, T: Tally> Grower<'a, T> {
                 leaf_weight: options.min_weight_fraction_leaf * self.weight,
                 bounds: open.bounds,
             };
-            let children = &mut next[open.span.clone()];
-            let split = self.splitter.split(
+            let is_free_pair = self.are_pairs_free && samples.len() == 2;
+            let weights = as_weights(&self.weights);
+            let node = Node {
                 samples,
-                as_weights(&self.weights),
-                children,
-                open.key,
+                weights,
+                key: open.key,
                 limits,
-                open.inherited,
-            )?;
-            let is_slight = |split: &Split| {
-                split.gain < options.min_impurity_decrease * self.weight * (1.0 - 1e-12)
+                inherited: &open.inherited,
+                is_free_pair,
             };
-            if split.as_ref().is_some_and(|(split, _)| !is_slight(split)) {
+            let least_gain = options.min_impurity_decrease * self.weight * (1.0 - 1e-12);
+            if self.splitter.split(&node, &mut next[open.span.clone()])?
+                && self.splitter.found.gain.partial_cmp(&least_gain) != Some(Ordering::Less)
+            {
                 if self.recorded.is_some() {
                     self.summarise(open)?;
                 }
-                return Ok(split);
+                return Ok(true);
             }
         }
-        self.close(open).map(|()| None)
-    }
-
-    #[inline(always)]
-    fn branch(&mut self, open: &Open, split: &Split, heirs: [Inherited; 2]) -> Result<[Open; 2]> {
-        let nodes =
-            self.builder.split(open.node, split.column, &split.rule, split.missing_right)?;
-        memory::reserve(&mut self.thresholds, 1)?;
-        self.thresholds.extend(split.between.map(|ranks| (open.node, split.column, ranks)));
-        let ([low, high], middle) = (open.bounds, split.values[0] / 2.0 + split.values[1] / 2.0);
-        let bounds = match self.options.split.monotonic.get(split.column as usize) {
-            None | Some(0) => [open.bounds; 2],
-            // By the values, since a split on missingness can go either way; by the sign if tied.
-            Some(&sign) if (split.values[0], 0) < (split.values[1], sign) => {
-                [[low, middle], [middle, high]]
-            }
-            Some(_) => [[middle, high], [low, middle]],
-        };
-        let boundary = open.span.start + split.left_rows;
-        let child = |side: usize, span| Open {
-            node: nodes[side],
-            span,
-            depth: open.depth + 1,
-            key: open.key.derive(side as u64),
-            bounds: bounds[side],
-            inherited: heirs[side],
-        };
-        Ok([child(0, open.span.start..boundary), child(1, boundary..open.span.end)])
+        self.close(open).map(|()| false)
     }
 
     #[inline(always)]
@@ -280,13 +271,13 @@ impl<'a, T: Tally> Grower<'a, T> {
         let outputs = self.targets.outputs();
         if !(outputs.count() == 1 && self.recorded.is_none() && self.targets.all_equal(samples)) {
             let leaf = self.summarise(open)?;
-            return self.builder.leaf(open.node, leaf, LeafValue::of(&self.value, outputs));
+            return self.draft.builder.leaf(open.node, leaf, LeafValue::of(&self.value, outputs));
         }
         let value = match outputs {
             Outputs::Numbers(_) => LeafValue::Number(samples[0].target),
             Outputs::Classes(_) => LeafValue::Class(samples[0].target as u32),
         };
-        self.builder.leaf(open.node, self.leaf(samples, 0.0), value)
+        self.draft.builder.leaf(open.node, self.leaf(samples, 0.0), value)
     }
 
     #[inline(always)]
@@ -322,6 +313,35 @@ impl<'a, T: Tally> Grower<'a, T> {
         }
         Ok(leaf)
     }
+}
+
+/// Records the split, turns `open` into its right child, and returns the left one.
+#[inline(always)]
+fn branch(
+    draft: &mut Draft,
+    options: &GrowthOptions,
+    open: &mut Open,
+    split: &Split,
+    heirs: &[Inherited; 2],
+) -> Result<Open> {
+    let nodes = draft.builder.split(open.node, split.column, &split.rule, split.missing_right)?;
+    if let Some(ranks) = split.between {
+        memory::reserve(&mut draft.thresholds, 1)?;
+        draft.thresholds.push((open.node, split.column, ranks));
+    }
+    let mut bounds = open.bounds;
+    if let Some(&sign) =
+        options.split.monotonic.get(split.column as usize).filter(|&&sign| sign != 0)
+    {
+        // By the values, since a split on missingness can go either way; by the sign if tied.
+        let rises = usize::from((split.values[0], 0) < (split.values[1], sign));
+        let middle = split.values[0] / 2.0 + split.values[1] / 2.0;
+        (bounds[rises], open.bounds[1 - rises]) = (middle, middle);
+    }
+    let (span, key) = (open.span.start..open.span.start + split.left_rows, open.key.derive(0));
+    (open.node, open.span.start, open.key) = (nodes[1], span.end, open.key.derive(1));
+    (open.depth, open.inherited) = (open.depth + 1, heirs[1]);
+    Ok(Open { node: nodes[0], span, depth: open.depth, key, bounds, inherited: heirs[0] })
 }
 
 #[inline(always)]

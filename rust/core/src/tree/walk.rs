@@ -63,16 +63,20 @@ impl Tree {
             if live == 0 {
                 return;
             }
-            for _ in 0..LEVELS_PER_ROUND {
+            for _ in 0..LEVELS_PER_ROUND / 2 {
                 for walk in &mut walks[..live] {
                     // SAFETY: a walk stays at a leaf, and the builder made the children of every
                     // split. Rows and columns are asserted above.
-                    let (node, value) = unsafe {
-                        let node = nodes.get_unchecked(walk.node as usize);
-                        (node, *values.get_unchecked(walk.row_start + node.column()))
+                    let step = |at: u32| unsafe {
+                        let node = nodes.get_unchecked(at as usize);
+                        let value = *values.as_ptr().add(walk.row_start).add(node.column());
+                        select_unpredictable(
+                            node.is_leaf(),
+                            at,
+                            node.next + u32::from(goes_right(node, value)),
+                        )
                     };
-                    let next = node.next + u32::from(goes_right(node, value));
-                    walk.node = select_unpredictable(node.is_leaf(), walk.node, next);
+                    walk.node = step(step(walk.node));
                 }
             }
             let mut kept = 0;

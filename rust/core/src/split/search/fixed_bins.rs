@@ -9,6 +9,7 @@ use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
 use super::list::{Stretches, parts};
+use crate::simd::apart;
 use crate::split::SplitOptions;
 use crate::split::contest::{Contest, Pass};
 use crate::split::tally::{ROWS, Sums, Tally, accumulate};
@@ -119,7 +120,7 @@ impl FixedBins {
                 row = offsets;
             }
             // SAFETY: bins are below `ends.len()`, and the assertion leaves a width for each.
-            unsafe { tally.add_at(simd, slot, row, sums) };
+            unsafe { tally.add_at(simd, slot, std::iter::once(row), sums) };
         }
     }
 }
@@ -169,7 +170,7 @@ impl BinSearch {
             let sums = &mut memory::scratch(&mut self.stack, self.level + 1)?[self.level];
             let sums = sums.scratch(bins.ends.len() * tally.width())?;
             sums.fill(0.0);
-            bins.count(simd, tally, samples, &mut self.offsets, sums);
+            apart!(simd, bins.count(simd, tally, samples, &mut self.offsets, sums));
         }
         Ok(())
     }

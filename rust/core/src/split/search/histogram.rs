@@ -11,7 +11,7 @@ use fearless_simd::{i32x8, u8x64, u32x8};
 
 use super::sorted::zeroed;
 use super::{Extent, Lane, Sweeper};
-use crate::simd::each;
+use crate::simd::{apart, each};
 use crate::split::contest::{Contest, Pass};
 use crate::split::tally::{ROWS, Sums, Tally, accumulate};
 use crate::table::{Key, LANES, Lanes, MISSING};
@@ -108,15 +108,8 @@ impl Histograms {
         let mut buffer = std::mem::take(&mut self.sums);
         let sums = buffer.scratch(bins * width)?;
         sums.fill(0.0);
-        count(
-            simd,
-            tally,
-            block,
-            &layouts,
-            lanes.len(),
-            self.offsets.get_or_insert_with(|| Box::new([Lanes::default(); BAND])),
-            sums,
-        );
+        let offsets = self.offsets.get_or_insert_with(|| Box::new([Lanes::default(); BAND]));
+        apart!(simd, count(simd, tally, block, &layouts, lanes.len(), offsets, sums));
 
         self.profiles.clear();
         for (index, (lane, &layout)) in lanes.iter().zip(&layouts).enumerate() {
@@ -181,7 +174,7 @@ impl Histograms {
             }
         }
         if !self.hopeful.is_empty() {
-            self.refine(simd, tally, block, &layouts, sums, contest)?;
+            apart!(simd, self.refine(simd, tally, block, &layouts, sums, contest))?;
         }
         self.sums = buffer;
         Ok(())
@@ -309,24 +302,31 @@ fn count<S: Simd, T: Tally>(
     sums: &mut [f64],
 ) {
     let width = tally.width();
-    let lows = u32x8::load_array(simd, each(|lane| layouts[lane].low));
-    let shifts = u32x8::load_array(simd, each(|lane| layouts[lane].shift));
-    let starts = u32x8::load_array(simd, each(|lane| layouts[lane].start as u32));
-    let last = u32::try_from(sums.len() - width).expect("the bins are few") / width as u32;
+    let of_layouts =
+        |field: fn(&Layout) -> u32| u32x8::load_array(simd, each(|lane| field(&layouts[lane])));
+    // One bin below the lowest rank, where missing ranks fall.
+    let origins: i32x8<S> =
+        of_layouts(|layout| layout.low.wrapping_sub(1 << layout.shift)).bitcast();
+    let (shifts, lasts) =
+        (of_layouts(|layout| layout.shift), of_layouts(|layout| layout.last as u32));
+    let starts = of_layouts(|layout| layout.start as u32) * width as u32;
+    assert!(layouts.iter().all(
+        |layout| (layout.start + layout.last + 1) * width <= sums.len().min(u32::MAX as usize)
+    ));
     for (rows, first_slot) in block.chunks(BAND).zip((0..).step_by(BAND)) {
         for (row, bins) in rows.iter().zip(&mut *bins) {
-            let ranks = u32x8::load_array_ref(simd, &row.0);
-            let bin = starts + ((ranks.max(lows) - lows) >> shifts) + ranks.min(1);
-            (bin.min(last) * width as u32).store_array(&mut bins.0);
+            let ranks: i32x8<S> = u32x8::load_array_ref(simd, &row.0).bitcast();
+            let above: u32x8<S> = (ranks.max(origins) - origins).bitcast();
+            (starts + (above >> shifts).min(lasts) * width as u32).store_array(&mut bins.0);
         }
         let bins = &bins[..rows.len()];
         macro_rules! add_rows {
             ($($used:literal)*) => {
                 match lanes {
-                    $($used => for (offsets, slot) in bins.iter().zip(first_slot..) {
-                        // SAFETY: the offsets were capped above at the last whole width.
-                        unsafe { tally.add_at(simd, slot, &offsets.0[..$used], sums) };
-                    })*
+                    // SAFETY: no offset passes its lane's last bin, which is asserted to fit.
+                    $($used => unsafe {
+                        tally.add_at(simd, first_slot, bins.iter().map(|row| &row.0[..$used]), sums)
+                    },)*
                     _ => unreachable!("a batch has one to eight lanes"),
                 }
             };

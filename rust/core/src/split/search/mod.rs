@@ -20,6 +20,7 @@ use self::network::{NETWORK_RANKS, sort_lanes};
 use self::sorted::Sweeper;
 use super::contest::{Contest, Pass};
 use super::tally::Tally;
+use crate::simd::apart;
 use crate::table::{Extent, Key, Lanes};
 use crate::{Result, memory};
 
@@ -81,14 +82,16 @@ impl Searches {
         let holds =
             |lane: &Lane| !lane.as_levels || Histograms::holds_levels(&lane.extent, rows, width);
         if T::ADDITIVE && prefers_bins() && lanes.iter().all(holds) {
-            return simd.vectorize(
-                #[inline(always)]
-                || self.histograms.search(simd, tally, block, lanes, &mut self.sweeper, contest),
+            return apart!(
+                simd,
+                self.histograms.search(simd, tally, block, lanes, &mut self.sweeper, contest)
             );
         }
         if fits_network {
-            sort_lanes(simd, block, &mut self.sorted);
-            self.sweeper.search_lanes(simd, tally, &self.sorted[..rows], lanes, contest);
+            apart!(simd, {
+                sort_lanes(simd, block, &mut self.sorted);
+                self.sweeper.search_lanes(simd, tally, &self.sorted[..rows], lanes, contest)
+            });
             return Ok(());
         }
         let keys = memory::scratch(&mut self.keys, rows)?;

@@ -32,15 +32,13 @@ impl RandomCut {
         extent: Extent,
         ranks: impl ExactSizeIterator<Item = u32>,
     ) -> Self {
-        let key = node.derive(2 + u64::from(index));
+        let key = node.of_column(index);
         let Extent { low, high, .. } = extent;
         let threshold = (!column.is_categorical).then(|| {
             if low == high {
                 return (f64::INFINITY, high);
             }
-            let (least, most, share) = (column.value(low), column.value(high), key.uniform());
-            let drawn = least * (1.0 - share) + most * share;
-            let threshold = if least <= drawn && drawn < most { drawn } else { least };
+            let threshold = Self::threshold(node, index, column, low, high);
             // The values of a small node are in cache, unlike those that a search would visit.
             let last = match ranks.len() <= FEW_ROWS && high - low > FEW_ROWS as u32 {
                 true => ranks.map(|rank| rank.max(low)).fold(low, |last, rank| {
@@ -51,6 +49,15 @@ impl RandomCut {
             (threshold, last)
         });
         Self { key, extent, threshold, missing_right: low == high || key.coin() }
+    }
+
+    /// Uniform from the value of rank `low` up to, but not including, that of `high`.
+    #[inline(always)]
+    pub fn threshold(node: NodeKey, index: u32, column: &Column, low: u32, high: u32) -> f64 {
+        let (least, most, share) =
+            (column.value(low), column.value(high), node.of_column(index).uniform());
+        let drawn = least * (1.0 - share) + most * share;
+        if least <= drawn && drawn < most { drawn } else { least }
     }
 
     /// Draws a cut for a column's list in a node of `rows`, and gives the listed rows on the far

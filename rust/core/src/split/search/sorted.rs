@@ -4,6 +4,7 @@ use fearless_simd::Simd;
 
 use super::levels::LevelSearch;
 use super::{Lane, unpack};
+use crate::simd::apart;
 use crate::split::contest::Contest;
 use crate::split::tally::Tally;
 use crate::table::{Key, LANES, Lanes, MISSING};
@@ -50,10 +51,7 @@ impl Sweeper {
         }
         while unsearched != 0 {
             let lane = unsearched.trailing_zeros() as usize;
-            simd.vectorize(
-                #[inline(always)]
-                || self.search_column(tally, &lanes[lane], keys(lane), contest),
-            );
+            apart!(simd, self.search_column(tally, &lanes[lane], keys(lane), contest));
             unsearched &= unsearched - 1;
         }
     }

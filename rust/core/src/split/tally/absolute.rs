@@ -171,6 +171,18 @@ impl Tally for Absolute<'_> {
         self.numbers.add(slot, sums);
     }
 
+    #[allow(unsafe_code)]
+    unsafe fn add_at<'a, S: Simd>(
+        &self,
+        simd: S,
+        first_slot: usize,
+        rows: impl Iterator<Item = &'a [u32]>,
+        sums: &mut [f64],
+    ) {
+        // SAFETY: the widths are the same.
+        unsafe { self.numbers.add_at(simd, first_slot, rows, sums) }
+    }
+
     fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]) {
         self.numbers.add_all(slots, sums);
     }

@@ -224,20 +224,31 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
 
     #[inline(always)]
     #[allow(unsafe_code)]
-    unsafe fn add_at<S: Simd>(&self, simd: S, slot: u32, offsets: &[u32], sums: &mut [f64]) {
-        let (slots, sums) = (self.slots_of(slot), sums.as_mut_ptr());
-        let (weight, first_place) = (slots[0].weight, slots[0].place as usize);
-        let head = f64x2::load_array(simd, [weight, f64::from(slots[0].rows)]);
-        // A slot left over from an earlier node could lie beyond this node's width.
-        assert!(slots.iter().all(|slot| (slot.place as usize) < CHANNELS + self.channels));
-        for &offset in offsets {
-            // SAFETY: the caller vouches for a width after the offset, and places lie within it.
-            unsafe {
-                let sums = sums.add(offset as usize);
-                let pair = &mut *sums.cast::<[f64; 2]>();
-                (f64x2::load_array_ref(simd, pair) + head).store_array(pair);
-                *sums.add(first_place) += weight;
-                slots[1..].iter().for_each(|slot| *sums.add(slot.place as usize) += weight);
+    unsafe fn add_at<'a, S: Simd>(
+        &self,
+        simd: S,
+        first_slot: usize,
+        rows: impl Iterator<Item = &'a [u32]>,
+        sums: &mut [f64],
+    ) {
+        let (outputs, end, sums) = (self.outputs(), CHANNELS + self.channels, sums.as_mut_ptr());
+        let one_row = f64x2::load_array(simd, [0.0, 1.0]);
+        for (offsets, slots) in rows.zip(self.slots[first_slot * outputs..].chunks_exact(outputs)) {
+            let weight = slots[0].weight;
+            let head = f64x2::load_array(simd, [weight, 0.0]) + one_row;
+            for (output, slot) in slots.iter().enumerate() {
+                assert!((slot.place as usize) < end);
+                let class = sums.wrapping_add(slot.place as usize);
+                for &offset in offsets {
+                    // SAFETY: the caller vouches for a width after the offset, and the place is within it.
+                    unsafe {
+                        if output == 0 {
+                            let pair = &mut *sums.add(offset as usize).cast::<[f64; 2]>();
+                            (f64x2::load_array_ref(simd, pair) + head).store_array(pair);
+                        }
+                        *class.add(offset as usize) += weight;
+                    }
+                }
             }
         }
     }

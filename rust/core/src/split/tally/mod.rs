@@ -79,15 +79,18 @@ pub trait Tally {
 
     fn add(&self, slot: u32, sums: &mut [f64]);
 
-    /// Adds one slot to the sums that start at each of `offsets`.
+    /// Adds each slot from `first_slot` on to the sums that start at each offset of its row.
     ///
     /// # Safety
     /// A whole width of `sums` must follow each offset.
-    #[inline(always)]
     #[allow(unsafe_code)] // Checks would double the cost of filling a histogram.
-    unsafe fn add_at<S: Simd>(&self, _: S, slot: u32, offsets: &[u32], sums: &mut [f64]) {
-        offsets.iter().for_each(|&offset| self.add(slot, &mut sums[offset as usize..]));
-    }
+    unsafe fn add_at<'a, S: Simd>(
+        &self,
+        simd: S,
+        first_slot: usize,
+        rows: impl Iterator<Item = &'a [u32]>,
+        sums: &mut [f64],
+    );
 
     fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]);
 

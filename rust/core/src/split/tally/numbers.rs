@@ -168,21 +168,20 @@ impl<'a, L: Loss, const SINGLE: bool> Numbers<'a, L, SINGLE> {
     /// Loads two classes with whole weights, which need no grid.
     #[inline(always)]
     fn load_signs<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<Loaded> {
-        const PER_WEIGHT: [[f64; 4]; 2] = [[1.0, 0.0, -1.0, 1.0], [1.0, 0.0, 1.0, 1.0]];
-        let per_row = f64x4::load_array(simd, [0.0, 1.0, 0.0, 0.0]);
+        let quad = |parts: [f64; 4]| f64x4::load_array(simd, parts);
+        let (per_row, per_weight, per_positive) =
+            (quad([0.0, 1.0, 0.0, 0.0]), quad([1.0, 0.0, -1.0, 1.0]), quad([0.0, 0.0, 2.0, 0.0]));
         let slots = self.slots.scratch(4 * (samples.len() + 1))?.as_chunks_mut::<4>().0;
-        let (mut weight, mut positive) = (0, 0);
+        let mut totals = quad([0.0; 4]);
         for (sample, slot) in samples.iter().zip(&mut *slots) {
-            // This bit of the exponent tells 1.0 from 0.0.
-            let class = (sample.target.to_bits() >> 61) as u32 & 1;
-            (f64x4::load_array_ref(simd, &PER_WEIGHT[class as usize])
+            let parts = (per_weight + per_positive * sample.target)
                 * f64::from(sample.count as i32)
-                + per_row)
-                .store_array(slot);
-            (weight, positive) = (weight + sample.count, positive + class * sample.count);
+                + per_row;
+            parts.store_array(slot);
+            totals += parts;
         }
         slots[samples.len()] = [0.0; 4];
-        let (weight, total) = (f64::from(weight), 2.0 * f64::from(positive) - f64::from(weight));
+        let (weight, total) = (totals[WEIGHT], totals[CHANNELS]);
         let mean = total / weight;
         self.first = Channel { shift: 0.5, total, mean, weight_per_excess: 0.5 };
         (self.weight, self.unit, self.tilt) = (weight, 0.5, mean);
@@ -314,15 +313,25 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
 
     #[inline(always)]
     #[allow(unsafe_code)]
-    unsafe fn add_at<S: Simd>(&self, simd: S, slot: u32, offsets: &[u32], sums: &mut [f64]) {
-        for (parts, start) in self.slot(slot).as_chunks::<4>().0.iter().zip((0..).step_by(4)) {
-            let parts = f64x4::load_array_ref(simd, parts);
-            for &offset in offsets {
-                // SAFETY: the caller vouches for a width after the offset, and a slot is that long.
-                let sums = unsafe {
-                    &mut *sums.as_mut_ptr().add(offset as usize + start).cast::<[f64; 4]>()
-                };
-                (f64x4::load_array_ref(simd, sums) + parts).store_array(sums);
+    unsafe fn add_at<'a, S: Simd>(
+        &self,
+        simd: S,
+        first_slot: usize,
+        rows: impl Iterator<Item = &'a [u32]>,
+        sums: &mut [f64],
+    ) {
+        let (quads, sums) = (self.width() / 4, sums.as_mut_ptr());
+        for (offsets, slot) in
+            rows.zip(self.slots.quads()[first_slot * quads..].chunks_exact(quads))
+        {
+            for (quad, parts) in slot.iter().enumerate() {
+                let parts = f64x4::load_array_ref(simd, parts);
+                for &offset in offsets {
+                    // SAFETY: the caller vouches for a width after the offset, and a slot is that long.
+                    let sums =
+                        unsafe { &mut *sums.add(offset as usize).cast::<[f64; 4]>().add(quad) };
+                    (f64x4::load_array_ref(simd, sums) + parts).store_array(sums);
+                }
             }
         }
     }

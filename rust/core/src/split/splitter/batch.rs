@@ -1,200 +1,22 @@
-//! One node's search: draw columns, and give each to the quickest search for it.
+//! Drawing a node's columns, and giving each to the quickest search for it.
 
-use fearless_simd::{Level, Simd};
+use fearless_simd::Simd;
 
-use super::columns::{Columns, Inherited, NodeKey};
-use super::contest::{Contest, Limits, Pass};
-use super::partition::{Divider, Split, Winner};
-use super::search::{BinSearch, FixedBins, Lane, ListSearch, RandomCut, Searches};
-use super::tally::Tally;
-use crate::parallel::Workers;
-use crate::simd::avx2_or_baseline;
-use crate::table::{Column, Extents, Key, LANES, Lanes, Sample, Table, Weights};
+use super::Splitter;
+use crate::simd::apart;
+use crate::split::contest::Pass;
+use crate::split::search::RandomCut;
+use crate::split::tally::Tally;
+use crate::table::{Column, Extents, LANES, Sample};
 use crate::{Result, memory};
-
-#[derive(Debug, Clone, Default)]
-pub struct SplitOptions {
-    /// Columns that are constant in the node do not count.
-    pub columns_per_split: usize,
-    pub random_thresholds: bool,
-    /// By column: the sign that predictions must follow, or 0. Empty if all are free.
-    pub monotonic: Vec<i8>,
-}
-
-/// A gain this close to the node's whole impurity ends the search.
-const PERFECT: f64 = 1.0 - 1e-12;
 
 /// Cells searched between two looks for Ctrl-C: about a millisecond.
 const CELLS_PER_CHECKPOINT: usize = 1 << 18;
 
-pub struct Splitter<'a, T> {
-    table: &'a Table,
-    options: &'a SplitOptions,
-    workers: &'a Workers<'a>,
-    level: Level,
-    tally: T,
-    columns: Columns,
-    contest: Contest,
-    searches: Searches,
-    lists: ListSearch,
-    fixed_bins: Option<&'a FixedBins>,
-    /// The fixed bins, if this node uses them.
-    bins: Option<&'a FixedBins>,
-    bin_search: BinSearch,
-    divider: Divider,
-    /// The gathered ranks of the node, and the columns in its first `used` lanes.
-    block: Vec<Lanes>,
-    lanes: [Lane; LANES],
-    used: usize,
-    sides: Vec<Lanes>,
-    keys: Vec<Key>,
-    random_cut: Option<RandomCut>,
-    key: NodeKey,
-    wanted: usize,
-    unchecked_cells: usize,
-}
-
-impl<'a, T: Tally> Splitter<'a, T> {
-    pub fn new(
-        table: &'a Table,
-        fixed_bins: Option<&'a FixedBins>,
-        options: &'a SplitOptions,
-        tally: T,
-        level: Level,
-        workers: &'a Workers<'a>,
-    ) -> Self {
-        Self {
-            table,
-            options,
-            workers,
-            tally,
-            columns: Columns::default(),
-            contest: Contest::default(),
-            level,
-            searches: Searches::default(),
-            lists: ListSearch::default(),
-            fixed_bins,
-            bins: None,
-            bin_search: BinSearch::default(),
-            divider: Divider::default(),
-            block: Vec::new(),
-            lanes: [Lane::default(); LANES],
-            used: 0,
-            sides: Vec::new(),
-            keys: Vec::new(),
-            random_cut: None,
-            key: NodeKey::default(),
-            wanted: 0,
-            unchecked_cells: 0,
-        }
-    }
-
-    pub fn table(&self) -> &'a Table {
-        self.table
-    }
-
-    /// Begins a tree that may split on `allowed`, and returns what its root inherits.
-    pub fn start(&mut self, allowed: Vec<u32>) -> Inherited {
-        self.columns.start(self.table, allowed)
-    }
-
-    /// Finds the best split of `samples`, whose targets differ, and divides them into `children`.
-    /// `inherited` comes from an ancestor, and every search since must have been below that
-    /// ancestor. Also returns what each child inherits.
-    pub fn split(
-        &mut self,
-        samples: &[Sample],
-        weights: Weights,
-        children: &mut [Sample],
-        key: NodeKey,
-        limits: Limits,
-        inherited: Inherited,
-    ) -> Result<Option<(Split, [Inherited; 2])>> {
-        let split = avx2_or_baseline!(self.level, simd => self.split_with(simd, samples, weights, children, key, limits, inherited));
-        self.columns.release(samples);
-        split
-    }
-
-    #[inline(always)]
-    fn split_with<S: Simd>(
-        &mut self,
-        simd: S,
-        samples: &[Sample],
-        weights: Weights,
-        children: &mut [Sample],
-        key: NodeKey,
-        limits: Limits,
-        inherited: Inherited,
-    ) -> Result<Option<(Split, [Inherited; 2])>> {
-        let loaded = self.tally.load(simd, samples, weights)?;
-        self.contest.open(limits, samples.len(), loaded.weight);
-        (self.key, self.wanted) = (key, self.options.columns_per_split);
-        self.columns.return_to(inherited);
-        if self.table.ranks().is_none() {
-            self.columns.relist_if_cheaper(self.table, samples, self.wanted)?;
-        }
-        memory::scratch(&mut self.block, samples.len())?;
-        self.used = 0;
-        let cells = samples.len() * inherited.live_columns().min(self.wanted);
-        self.bins =
-            self.fixed_bins.filter(|bins| T::ADDITIVE && bins.pays_for(cells, self.tally.width()));
-        if let Some(bins) = self.bins {
-            self.columns.give_slots(self.table, samples)?;
-            self.bin_search.open(simd, bins, &self.tally, samples, inherited.carried)?;
-        }
-        let is_perfect = |contest: &Contest| {
-            contest.best.is_some_and(|best| best.left.gain >= PERFECT * loaded.perfect_gain)
-        };
-        while !is_perfect(&self.contest) && self.gather_batch(simd, samples)? {
-            self.search_batch(simd, samples.len())?;
-        }
-        if let Some(bins) = self.bins {
-            let (tally, slot_of) = (&mut self.tally, self.columns.slot_of(samples));
-            simd.vectorize(
-                #[inline(always)]
-                || self.bin_search.finish(bins, self.table, tally, slot_of, &mut self.contest),
-            );
-        }
-        let mut heirs = [self.columns.finish(is_perfect(&self.contest)); 2];
-
-        let Some(candidate) = self.contest.best else { return Ok(None) };
-        let index = candidate.pass.column;
-        let gathered = self.lanes[..self.used].iter().position(|lane| lane.pass.column == index);
-        if gathered.is_none() {
-            self.gather_if_varying(index, 0, samples)?;
-        }
-        let (lane, column) = (gathered.unwrap_or(0) % LANES, self.table.column(index));
-        let winner = Winner {
-            candidate,
-            column,
-            left_levels: self.searches_levels(column).then_some(&self.contest.left_levels),
-            random_cut: self.random_cut,
-            weight: loaded.weight,
-            gain_unit: loaded.gain_unit,
-        };
-
-        let split = self.divider.divide(
-            simd,
-            &winner,
-            &self.block[..samples.len()],
-            lane,
-            samples,
-            children,
-        );
-        [heirs[0].carried, heirs[1].carried] = match self.bins.filter(|_| loaded.is_portable) {
-            Some(bins) => {
-                let (children, slot_of) =
-                    (children.split_at(split.left_rows).into(), self.columns.slot_of(samples));
-                self.bin_search.bequeath(simd, bins, &self.tally, children, slot_of)
-            }
-            None => [inherited.carried.emptied(); 2],
-        };
-        Ok(Some((split, heirs)))
-    }
-
+impl<T: Tally> Splitter<'_, T> {
     /// Two levels have only one cut, which the searches for numbers find sooner.
     #[inline(always)]
-    fn searches_levels(&self, column: &Column) -> bool {
+    pub(super) fn searches_levels(&self, column: &Column) -> bool {
         column.is_categorical
             && !self.options.random_thresholds
             && column.highest_rank() + u32::from(column.has_missing) > 2
@@ -258,10 +80,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
                 return Ok(Some(index));
             }
             let pass = Pass { column: index, order, direction, ..Pass::default() };
-            simd.vectorize(
-                #[inline(always)]
-                || self.search_list(pass, samples),
-            )?;
+            apart!(simd, self.search_list(pass, samples))?;
         }
         Ok(None)
     }
@@ -316,7 +135,12 @@ impl<'a, T: Tally> Splitter<'a, T> {
 
     /// Fills one lane unless the column is constant, and tells whether it did.
     #[inline]
-    fn gather_if_varying(&mut self, column: u32, lane: usize, samples: &[Sample]) -> Result<bool> {
+    pub(super) fn gather_if_varying(
+        &mut self,
+        column: u32,
+        lane: usize,
+        samples: &[Sample],
+    ) -> Result<bool> {
         let block = &mut self.block[..samples.len()];
         if let Some(ranks) = self.table.ranks() {
             let varies = ranks.varies(column, samples);
@@ -337,7 +161,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
     /// Gathers and measures the next columns; false if there are no more. A lane whose column
     /// proves constant is refilled, so that searches run on full vectors.
     #[inline(always)]
-    fn gather_batch<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<bool> {
+    pub(super) fn gather_batch<S: Simd>(&mut self, simd: S, samples: &[Sample]) -> Result<bool> {
         let (mut count, mut columns) = (0, [0; LANES]);
         // Any column that varies splits two rows perfectly.
         let most = if samples.len() == 2 { 1 } else { LANES };
@@ -366,7 +190,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
             }
         }
         let mut is_measured = true;
-        while vacant != 0 {
+        while vacant != 0 && self.wanted > 0 {
             let index = vacant.trailing_zeros() as usize;
             let Some(column) = self.draw_for_lane(simd, index, samples)? else { break };
             (count, is_measured) = (count.max(index + 1), false);
@@ -393,7 +217,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
     }
 
     #[inline(always)]
-    fn search_batch<S: Simd>(&mut self, simd: S, rows: usize) -> Result<()> {
+    pub(super) fn search_batch<S: Simd>(&mut self, simd: S, rows: usize) -> Result<()> {
         if self.used == 0 {
             return Ok(());
         }
