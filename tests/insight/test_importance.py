@@ -114,8 +114,9 @@ def test_bags_that_favour_a_class_do_not_distort_the_importance(options):
 
 def test_a_noise_column_of_1000_levels_is_near_zero_although_trees_split_on_it():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"signal": rng.normal(size=8000), "noise": np.arange(8000) % 1000})
-    y = X["signal"] + rng.normal(size=8000) > 0
+    # Twelve rows a level: rarer levels would be pooled into one.
+    X = pd.DataFrame({"signal": rng.normal(size=12_000), "noise": np.arange(12_000) % 1000})
+    y = X["signal"] + rng.normal(size=12_000) > 0
     model = bagrs.RandomForestClassifier(30, categorical_features=["noise"], random_state=0)
     signal, noise = model.fit(X, y).oob_importance(X, y).importances_mean
     assert model.feature_importances_[1] > 0.2

@@ -8,8 +8,8 @@
 use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
-use super::list::{Stretches, parts};
-use crate::simd::apart;
+use super::list::{GROUP, consider_edge, parts, search_stretch};
+use crate::simd::{apart, each};
 use crate::split::SplitOptions;
 use crate::split::contest::{Contest, Pass};
 use crate::split::tally::{ROWS, Sums, Tally, accumulate};
@@ -18,12 +18,12 @@ use crate::{Result, memory};
 
 /// A stretch is this many times the square root of the keys before it: ceilings are loosest near
 /// the end of a column, where a side is light.
-const STRETCH_PER_ROOT: f64 = 3.5;
+const STRETCH_PER_ROOT: f64 = 4.0;
 
 /// Longer lists get longer stretches, to keep to about this many.
 const MOST_STRETCHES: f64 = 128.0;
 
-/// The bins of one part of a list.
+/// The bins of one part of a list, padded with empty ones to whole groups.
 #[derive(Clone, Copy, Default)]
 struct Part {
     first: usize,
@@ -35,6 +35,8 @@ pub struct FixedBins {
     parts: Vec<[Part; 2]>,
     /// By bin: its end within its part.
     ends: Vec<u32>,
+    /// Twice the column, plus one for the part above the common value.
+    part_of_group: Vec<u32>,
     /// Each row's bins, times four: their offsets if sums are four wide.
     bins_by_row: Lines<u32>,
     longest: usize,
@@ -71,6 +73,7 @@ impl FixedBins {
                 longest = longest.max(wanted);
                 ends.push(end as u32);
             }
+            ends.resize(ends.len().next_multiple_of(GROUP), end as u32);
             Part { first, count: ends.len() - first }
         };
         let cuts: Vec<[Part; 2]> = lists().map(|list| parts(list).map(&mut cut)).collect();
@@ -84,7 +87,13 @@ impl FixedBins {
                 })
             })
         })?;
-        Ok(Some(Self { parts: cuts, ends, bins_by_row, longest }))
+        let part_of_group = cuts
+            .as_flattened()
+            .iter()
+            .zip(0..)
+            .flat_map(|(part, index)| std::iter::repeat_n(index, part.count / GROUP))
+            .collect();
+        Ok(Some(Self { parts: cuts, part_of_group, ends, bins_by_row, longest }))
     }
 
     #[inline(always)]
@@ -142,11 +151,11 @@ impl Carried {
 #[derive(Default)]
 pub struct BinSearch {
     stack: Vec<Sums>,
-    /// The running sums of this node, with a zero before each part.
+    /// By group: the sums of its part before it, then after it.
     running: Sums,
-    /// The parts whose stretches are still to be swept, and where their running sums start.
-    waiting: Vec<(Pass, usize)>,
-    used: usize,
+    /// By column: its pass, if the node drew it.
+    passes: Vec<Option<Pass>>,
+    within_group: Sums,
     offsets: Vec<u32>,
     side: Vec<f64>,
     level: usize,
@@ -164,50 +173,51 @@ impl BinSearch {
     ) -> Result<()> {
         self.level = carried.level;
 
-        self.waiting.clear();
-        self.used = 0;
+        self.passes.clear();
+        self.passes.resize(bins.parts.len(), None);
         if !carried.is_filled {
             let sums = &mut memory::scratch(&mut self.stack, self.level + 1)?[self.level];
             let sums = sums.scratch(bins.ends.len() * tally.width())?;
             sums.fill(0.0);
             apart!(simd, bins.count(simd, tally, samples, &mut self.offsets, sums));
         }
+        // All columns in one loop: a loop for each would end at a mispredicted branch.
+        let quads = tally.width() / 4;
+        let running = self
+            .running
+            .scratch(2 * bins.part_of_group.len() * tally.width())?
+            .as_chunks_mut::<4>()
+            .0;
+        for quad in 0..quads {
+            let (mut sums, mut previous) = (f64x4::splat(simd, 0.0), u32::MAX);
+            let groups =
+                self.stack[self.level].quads().chunks_exact(GROUP * quads).zip(&bins.part_of_group);
+            for ((group, &part), ends) in groups.zip(running.chunks_exact_mut(2 * quads)) {
+                let own: [_; GROUP] =
+                    each(|bin| f64x4::load_array_ref(simd, &group[bin * quads + quad]));
+                sums *= f64::from(u8::from(part == previous));
+                sums.store_array(&mut ends[quad]);
+                sums += (own[0] + own[1]) + (own[2] + own[3]);
+                sums.store_array(&mut ends[quads + quad]);
+                previous = part;
+            }
+        }
         Ok(())
     }
 
-    /// Offers some of a column's cuts, and leaves the rest for [`Self::finish`], when the bar is
-    /// higher. Returns how many of the listed rows are in the node.
+    /// Enters a column for [`Self::finish`], and returns how many of its listed rows are in the node.
     #[inline(always)]
-    pub fn begin_column<T: Tally>(
-        &mut self,
-        bins: &FixedBins,
-        table: &Table,
-        tally: &T,
-        contest: &mut Contest,
-    ) -> Result<usize> {
-        let (width, mut listed) = (tally.width(), 0);
-        for (part, descending) in
-            bins.parts[contest.pass.column as usize].into_iter().zip([false, true])
-        {
-            if part.count == 0 {
-                continue;
-            }
-            let end = self.used + (part.count + 1) * width;
-            let running = &mut self.running.scratch(end)?[self.used..];
-            running[..width].fill(0.0);
-            let sums = &self.stack[self.level][part.first * width..][..part.count * width];
-            accumulate(Some(sums), &mut running[width..], width);
-            let rows = running[part.count * width + ROWS] as usize;
-            if rows > 0 {
-                contest.pass.descending = descending;
-                stretches(bins, table, &contest.pass, running).offer_edges(tally, contest);
-                self.waiting.push((contest.pass, self.used));
-                (self.used, listed) = (end, listed + rows);
-            }
-        }
-        Ok(listed)
+    pub fn enter(&mut self, bins: &FixedBins, pass: Pass, width: usize) -> usize {
+        self.passes[pass.column as usize] = Some(pass);
+        let parts = bins.parts[pass.column as usize].iter().filter(|part| part.count > 0);
+        parts
+            .map(|part| {
+                self.running[(2 * (part.first + part.count) / GROUP - 1) * width + ROWS] as usize
+            })
+            .sum()
     }
 
+    /// Searches the columns entered: first the edges of all groups, then the hopeful groups.
     #[inline(always)]
     pub fn finish<T: Tally>(
         &mut self,
@@ -216,16 +226,65 @@ impl BinSearch {
         tally: &mut T,
         slot_of: impl Fn(u32) -> u32,
         contest: &mut Contest,
-    ) {
-        for (pass, start) in self.waiting.drain(..) {
-            contest.pass = pass;
-            stretches(bins, table, &pass, &self.running[start..]).sweep_hopeful(
-                tally,
-                &slot_of,
-                &mut self.side,
-                contest,
-            );
+    ) -> Result<()> {
+        let width = tally.width();
+        let groups = || {
+            self.running
+                .chunks_exact(2 * width)
+                .take(bins.part_of_group.len())
+                .map(|ends| ends.split_at(width))
+                .enumerate()
+        };
+        // Sets the pass of a group's part, and returns the part's keys and its first bin.
+        let visit = |group: usize, contest: &mut Contest| {
+            let (column, side) =
+                (bins.part_of_group[group] as usize / 2, bins.part_of_group[group] as usize % 2);
+            contest.pass = Pass { descending: side == 1, ..self.passes[column]? };
+            let (part, list) = (bins.parts[column][side], table.columns()[column].list.as_deref()?);
+            let len = bins.ends[part.first + part.count - 1] as usize;
+            Some((if side == 1 { &list[list.len() - len..] } else { &list[..len] }, part.first))
+        };
+        for (group, (before, after)) in groups() {
+            if (before[ROWS] < after[ROWS]) & tally.may_reach(after, contest.bar)
+                && let Some((keys, _)) = visit(group, contest)
+            {
+                consider_edge(
+                    tally,
+                    keys,
+                    bins.ends[GROUP * (group + 1) - 1] as usize,
+                    after,
+                    contest,
+                );
+            }
         }
+        let running = self.within_group.scratch((GROUP + 1) * width)?;
+        for (group, (before, after)) in groups() {
+            if (before[ROWS] + 1.0 < after[ROWS])
+                & tally.may_reach_between(before, after, contest.bar)
+                && let Some((keys, first)) = visit(group, contest)
+            {
+                running[..width].copy_from_slice(before);
+                running[width..].copy_from_slice(
+                    &self.stack[self.level][group * GROUP * width..][..GROUP * width],
+                );
+                accumulate(None, running, width);
+                for (bin, ends) in (group * GROUP..).zip(running.windows(2 * width).step_by(width))
+                {
+                    let stretch = if bin == first { 0 } else { bins.ends[bin - 1] as usize }
+                        ..bins.ends[bin] as usize;
+                    search_stretch(
+                        tally,
+                        keys,
+                        stretch,
+                        ends.split_at(width).into(),
+                        &slot_of,
+                        &mut self.side,
+                        contest,
+                    );
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Leaves the node's sums, which must be portable, to its larger child, and returns what the left
@@ -257,23 +316,4 @@ impl BinSearch {
         carried[0].level += larger;
         carried
     }
-}
-
-#[inline(always)]
-fn stretches<'a>(
-    bins: &'a FixedBins,
-    table: &'a Table,
-    pass: &Pass,
-    running: &'a [f64],
-) -> Stretches<'a, impl Fn(usize) -> usize + use<'a>> {
-    let part = bins.parts[pass.column as usize][usize::from(pass.descending)];
-    let (list, ends) = (
-        table.column(pass.column).list.as_deref().unwrap_or_default(),
-        &bins.ends[part.first..][..part.count],
-    );
-    let len = ends[part.count - 1] as usize;
-    let keys = if pass.descending { &list[list.len() - len..] } else { &list[..len] };
-    let start =
-        move |stretch: usize| stretch.checked_sub(1).map_or(0, |before| ends[before] as usize);
-    Stretches { keys, start, count: part.count, running }
 }

@@ -12,6 +12,9 @@ const EXHAUSTIVE_LEVELS: usize = 10;
 /// Steps of the power method; the order of the levels settles long before the vector does.
 const POWER_STEPS: usize = 8;
 
+/// The axis has settled once a step leaves this much of it.
+const SETTLED: f64 = 0.9999;
+
 #[derive(Default)]
 pub struct LevelSearch {
     /// The levels present in the node, and their sums.
@@ -109,8 +112,7 @@ impl LevelSearch {
     #[inline(always)]
     fn may_lead<T: Tally>(&self, tally: &T, contest: &Contest) -> bool {
         let levels = self.sums.chunks_exact(tally.width());
-        self.ranks.len() <= 2
-            || levels.map(|sums| tally.gain_alone(sums)).sum::<f64>() >= contest.bar
+        levels.map(|sums| tally.gain_alone(sums)).sum::<f64>() >= contest.bar
     }
 
     /// The keys of one level, under another rank.
@@ -194,8 +196,13 @@ impl LevelSearch {
                 next.iter_mut().enumerate().for_each(|(k, sum)| *sum += along * excess(sums, k));
             }
             let length = dot(next, next).sqrt();
+            let has_settled =
+                dot(next, &self.axis) >= SETTLED * length * dot(&self.axis, &self.axis).sqrt();
             if length > 0.0 {
                 self.axis.iter_mut().zip(&*next).for_each(|(part, sum)| *part = sum / length);
+            }
+            if has_settled {
+                break;
             }
         }
     }

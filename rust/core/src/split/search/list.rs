@@ -4,6 +4,8 @@
 //! cuts, so the common rows are never touched. A list may hold rows from outside the node: they
 //! have the empty slot. It is summed in stretches, and only hopeful stretches are swept.
 
+use std::ops::Range;
+
 use super::sorted::zeroed;
 use crate::Result;
 use crate::split::contest::Contest;
@@ -13,73 +15,45 @@ use crate::table::{Column, Key};
 const STRETCH: usize = 16;
 
 /// Stretches that are bounded together before any of them is looked at.
-const GROUP: usize = 4;
+pub(super) const GROUP: usize = 4;
 
-/// One part of a list, with its sums before each stretch and after the last.
-pub(super) struct Stretches<'a, F> {
-    pub keys: &'a [Key],
-    /// Where a stretch starts among the keys.
-    pub start: F,
-    pub count: usize,
-    pub running: &'a [f64],
+/// Searches the cuts within a `stretch` of `keys` and the one after it, given the sums at its ends.
+#[inline(always)]
+pub(super) fn search_stretch<T: Tally>(
+    tally: &mut T,
+    keys: &[Key],
+    stretch: Range<usize>,
+    [before, after]: [&[f64]; 2],
+    slot_of: impl Fn(u32) -> u32,
+    side: &mut Vec<f64>,
+    contest: &mut Contest,
+) {
+    if stretch.is_empty() || !tally.may_reach_between(before, after, contest.bar) {
+        return;
+    }
+    let (first, last) = (keys[stretch.start].rank(), keys[stretch.end - 1].rank());
+    if (first != last) & (before[ROWS] < after[ROWS]) {
+        let side = zeroed(side, before.len());
+        side.copy_from_slice(before);
+        let owned = keys[stretch.clone()].iter().map(|key| key.with_owner(slot_of(key.owner())));
+        tally.sweep(owned, first, side, contest);
+    }
+    consider_edge(tally, keys, stretch.end, after, contest);
 }
 
-impl<F: Fn(usize) -> usize> Stretches<'_, F> {
-    #[inline(always)]
-    fn rank_before(&self, stretch: usize) -> u32 {
-        self.keys[(self.start)(stretch).max(1) - 1].rank()
-    }
-
-    /// Offers the cut that closes the part and a few others, to raise the bar cheaply.
-    #[inline(always)]
-    pub fn offer_edges<T: Tally>(&self, tally: &T, contest: &mut Contest) {
-        let width = tally.width();
-        let mut edge = self.count;
-        while edge > 0 {
-            let side = &self.running[edge * width..][..width];
-            if tally.may_reach(side, contest.bar) {
-                let rank = self.rank_before(edge);
-                if self.keys.get((self.start)(edge)).is_none_or(|next| next.rank() != rank) {
-                    tally.settle(side, rank, contest);
-                }
-            }
-            edge = edge.saturating_sub(2 * GROUP);
-        }
-    }
-
-    #[inline(always)]
-    pub fn sweep_hopeful<T: Tally>(
-        &self,
-        tally: &mut T,
-        slot_of: impl Fn(u32) -> u32,
-        side: &mut Vec<f64>,
-        contest: &mut Contest,
-    ) {
-        let width = tally.width();
-        let before = |stretch: usize| &self.running[stretch * width..][..width];
-        for first in (0..self.count).step_by(GROUP) {
-            let end = self.count.min(first + GROUP);
-            if !tally.may_reach_between(before(first), before(end), contest.bar) {
-                continue;
-            }
-            for stretch in first..end {
-                let (from, to) = (before(stretch), before(stretch + 1));
-                if !tally.may_reach_between(from, to, contest.bar) {
-                    continue;
-                }
-                let keys = &self.keys[(self.start)(stretch)..(self.start)(stretch + 1)];
-                let last = keys[keys.len() - 1].rank();
-                if (keys[0].rank() != last) & (from[ROWS] < to[ROWS]) {
-                    let side = zeroed(side, width);
-                    side.copy_from_slice(from);
-                    let owned = keys.iter().map(|key| key.with_owner(slot_of(key.owner())));
-                    tally.sweep(owned, keys[0].rank(), side, contest);
-                }
-                if self.keys.get((self.start)(stretch + 1)).is_none_or(|next| next.rank() != last) {
-                    tally.consider(to, last, contest);
-                }
-            }
-        }
+/// Offers the cut after the first `end` keys, unless that would part equal ranks.
+#[inline(always)]
+pub(super) fn consider_edge<T: Tally>(
+    tally: &T,
+    keys: &[Key],
+    end: usize,
+    side: &[f64],
+    contest: &mut Contest,
+) {
+    if tally.may_reach(side, contest.bar)
+        && keys.get(end).is_none_or(|next| next.rank() != keys[end - 1].rank())
+    {
+        tally.settle(side, keys[end - 1].rank(), contest);
     }
 }
 
@@ -126,10 +100,30 @@ impl ListSearch {
             let rows = running[count * width + ROWS] as usize;
             if rows > 0 {
                 let start = |stretch: usize| keys.len().min(stretch * STRETCH);
-                let stretches = Stretches { keys, start, count, running };
+                let before = |stretch: usize| &running[stretch * width..][..width];
                 contest.pass.descending = descending;
-                stretches.offer_edges(tally, contest);
-                stretches.sweep_hopeful(tally, &slot_of, &mut self.side, contest);
+                // A few edges first, to raise the bar cheaply.
+                for edge in (1..=count).rev().step_by(2 * GROUP) {
+                    consider_edge(tally, keys, start(edge), before(edge), contest);
+                }
+                for first in (0..count).step_by(GROUP) {
+                    let end = count.min(first + GROUP);
+                    if end - first == 1
+                        || tally.may_reach_between(before(first), before(end), contest.bar)
+                    {
+                        for at in first..end {
+                            search_stretch(
+                                tally,
+                                keys,
+                                start(at)..start(at + 1),
+                                [before(at), before(at + 1)],
+                                &slot_of,
+                                &mut self.side,
+                                contest,
+                            );
+                        }
+                    }
+                }
             }
             listed += rows;
         }

@@ -80,14 +80,23 @@ impl<T: Tally> Splitter<'_, T> {
                 return Ok(Some(index));
             }
             let pass = Pass { column: index, order, direction, ..Pass::default() };
-            apart!(simd, self.search_list(pass, samples))?;
+            match self.bins.filter(|bins| bins.covers(index)).zip(self.table.ranks()) {
+                Some((bins, ranks)) => {
+                    let listed = self.bin_search.enter(bins, pass, self.tally.width());
+                    if listed == 0 || listed == samples.len() && !ranks.varies(index, samples) {
+                        self.note_constant(pass);
+                    }
+                    self.spend(listed)?;
+                }
+                None => apart!(simd, self.search_list(pass, samples))?,
+            }
         }
         Ok(None)
     }
 
     #[inline(always)]
     fn search_list(&mut self, pass: Pass, samples: &[Sample]) -> Result<()> {
-        let (table, bins) = (self.table, self.bins.filter(|bins| bins.covers(pass.column)));
+        let table = self.table;
         self.contest.pass = pass;
         let (listed, varies) = if self.options.random_thresholds {
             let mut keys = self.columns.own_list(table, pass.column, samples, &mut self.keys)?;
@@ -111,12 +120,7 @@ impl<T: Tally> Splitter<'_, T> {
             (listed, varies)
         } else {
             let (list, slot_of) = self.columns.inherited_list(table, pass.column, samples)?;
-            let listed = match bins {
-                Some(bins) => {
-                    self.bin_search.begin_column(bins, table, &self.tally, &mut self.contest)?
-                }
-                None => self.lists.search(&mut self.tally, list, &slot_of, &mut self.contest)?,
-            };
+            let listed = self.lists.search(&mut self.tally, list, &slot_of, &mut self.contest)?;
             let mut own = list.iter().filter(|key| (slot_of(key.owner()) as usize) < samples.len());
             let mut ends_differ = || match table.ranks() {
                 Some(ranks) => ranks.varies(pass.column, samples),
@@ -127,7 +131,7 @@ impl<T: Tally> Splitter<'_, T> {
         self.spend(self.columns.list_len(table, pass.column).unwrap_or(0) + LANES)?;
         if !varies {
             self.note_constant(pass);
-        } else if bins.is_none() {
+        } else {
             self.columns.shorten_list(table, pass.column, listed)?;
         }
         Ok(())

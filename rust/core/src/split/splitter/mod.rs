@@ -182,7 +182,10 @@ impl<'a, T: Tally> Splitter<'a, T> {
             self.fixed_bins.filter(|bins| T::ADDITIVE && bins.pays_for(cells, self.tally.width()));
         if let Some(bins) = self.bins {
             self.columns.give_slots(self.table, samples)?;
-            self.bin_search.open(simd, bins, &self.tally, samples, node.inherited.carried)?;
+            apart!(
+                simd,
+                self.bin_search.open(simd, bins, &self.tally, samples, node.inherited.carried)
+            )?;
         }
         let is_perfect = |contest: &Contest| {
             contest
@@ -198,7 +201,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
             apart!(
                 simd,
                 self.bin_search.finish(bins, self.table, tally, slot_of, &mut self.contest)
-            );
+            )?;
         }
         self.heirs = [self.columns.finish(is_perfect(&self.contest)); 2];
 
