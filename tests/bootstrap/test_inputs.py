@@ -1,3 +1,4 @@
+import functools
 import pickle
 
 import bagrs
@@ -46,6 +47,20 @@ def test_built_ins_work_per_column_of_a_frame(frame):
         bagrs.bootstrap(frame, "mean")
     with pytest.raises(ValueError, match="same columns"):
         bagrs.bootstrap((frame[["price", "size"]], frame[["size", "price"]]), "mean", paired=False)
+
+
+@pytest.mark.parametrize(
+    ("kind", "method", "on_arrays"),
+    [
+        (pd.Series, pd.Series.median, lambda x: np.median(x)),
+        (pd.Series, functools.partial(pd.Series.std, ddof=0), lambda x: x.std()),
+        (pd.Series, np.ndarray.max, np.max),
+        (pl.Series, pl.Series.median, lambda x: np.median(x)),
+    ],
+)
+def test_a_method_is_a_statistic(kind, method, on_arrays):
+    x = np.array(COLUMNS["price"])
+    np.testing.assert_allclose(replicates(kind(x), method), replicates(x, on_arrays))
 
 
 def test_labelled_results_are_matched_by_label():

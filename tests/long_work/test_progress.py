@@ -17,8 +17,16 @@ def fit(**parameters):
     bagrs.RandomForestClassifier(30, **parameters).fit(X, y)
 
 
-def bootstrap():
-    bagrs.bootstrap(y, lambda sample: sample.mean(), n_resamples=30, rng=0)
+def bootstrap(statistic=lambda sample: sample.mean(), **parameters):
+    bagrs.bootstrap(y, statistic, n_resamples=30, rng=0, **parameters)
+
+
+def built_in(**parameters):
+    bootstrap("mean", **parameters)
+
+
+def nested(**parameters):
+    bootstrap("median", method="studentized", **parameters)
 
 
 @pytest.fixture
@@ -75,13 +83,22 @@ def test_a_notebook_counts_as_a_terminal(seconds_per_step, monkeypatch, capsys):
     assert "/30" in capsys.readouterr().err
 
 
-def test_verbose_forces_a_bar_with_the_time_left(capsys):
-    fit(verbose=True)
+@pytest.mark.parametrize("work", [fit, bootstrap, built_in, nested])
+def test_verbose_forces_a_bar_with_the_time_left(capsys, work):
+    work(verbose=True)
     output = capsys.readouterr()
     assert re.search(r"30/30 \[\d\d:\d\d<00:00", output.err)
+    assert "/100" not in output.err  # the inner resamples of a nested bootstrap
     assert output.out == ""
 
 
-def test_verbose_forbids_the_bar(seconds_per_step):
+@pytest.mark.parametrize("work", [fit, bootstrap, built_in, nested])
+def test_verbose_forbids_the_bar(seconds_per_step, work):
     seconds_per_step(3)
-    assert shown_in_a_terminal(lambda: fit(verbose=False)) == ""
+    assert shown_in_a_terminal(lambda: work(verbose=False)) == ""
+
+
+@pytest.mark.parametrize("work", [fit, bootstrap])
+def test_verbose_is_checked(work):
+    with pytest.raises(ValueError, match=r"verbose.*'no'"):
+        work(verbose="no")

@@ -82,9 +82,9 @@ class BuiltInEvaluator:
     """A built-in of one sample, or its value on a first sample minus that on a second."""
 
     def __init__(
-        self, statistic: BuiltIn, parts: Sequence[Part], threads: int, quiet: bool = False
+        self, statistic: BuiltIn, parts: Sequence[Part], threads: int, verbose: int | None
     ) -> None:
-        self._statistic, self._threads, self._quiet = statistic, threads, quiet
+        self._statistic, self._threads, self.verbose = statistic, threads, verbose
         self.parts = parts
         samples = [sample for part in parts for sample in part.samples]
         shapes = [sample.values.shape[:-1] for sample in samples]
@@ -103,7 +103,7 @@ class BuiltInEvaluator:
         self.estimate = self._combine(self._estimates)[..., 0]
 
     def on(self, parts: Sequence[Part]) -> "BuiltInEvaluator":
-        return BuiltInEvaluator(self._statistic, parts, threads=1, quiet=True)
+        return BuiltInEvaluator(self._statistic, parts, threads=1, verbose=False)
 
     def replicates(self, count: int) -> Floats:
         return self._combine(self._each_replicate(self._statistic.compiled(), count))
@@ -141,7 +141,7 @@ class BuiltInEvaluator:
         values = []
         for data, part, columns in zip(self._data, self.parts, self._estimates, strict=True):
             resamples = part.design.resamples
-            with progress_bar(count * len(columns), "resample", 0 if self._quiet else None) as bar:
+            with progress_bar(count * len(columns), "resample", self.verbose) as bar:
                 flat = compiled.replicates(data, resamples, count, self._threads, bar)
             values.append(flat.reshape(-1, count))
         return values

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bagrs._bootstrap.checks import Floats, Labels, Rows, as_floats
 from bagrs._bootstrap.design import Design
 from bagrs._bootstrap.parts import Part
+from bagrs._bootstrap.samples import Sample, TableSample
 from bagrs._runtime import progress_bar
 
 # Values in one batch: few enough to stay in the second-level cache, enough to hide a Python call.
@@ -30,9 +31,11 @@ class Function:
         try:
             parameters = inspect.signature(call).parameters
         except ValueError:  # many functions written in C have no signature
-            self.takes_axis = self.needs_axis = False
+            self.takes_axis = self.needs_axis = self._is_table_method = False
             return
         self.takes_axis = "axis" in parameters
+        of_arrays = getattr(call, "__objclass__", None) is np.ndarray
+        self._is_table_method = next(iter(parameters), None) == "self" and not of_arrays
         self.needs_axis = self.takes_axis and parameters["axis"].default is inspect.Parameter.empty
         takes_any = any(item.kind is item.VAR_KEYWORD for item in parameters.values())
         if part.design.scheme == "bayesian" and not ("weights" in parameters or takes_any):
@@ -40,21 +43,25 @@ class Function:
         if vectorized and not (self.takes_axis or takes_any):
             raise ValueError(f"vectorized=True passes axis=, which {self.name} does not take")
 
+    def needs_table(self, sample: Sample) -> bool:
+        """Whether an array cannot stand in: for a frame, or for a method like `Series.median`."""
+        return sample.is_frame or (self._is_table_method and isinstance(sample, TableSample))
+
 
 class CallableEvaluator:
     """Calls a function on whole batches if it takes `axis`, else on one resample at a time."""
 
     def __init__(
-        self, function: Function, parts: Sequence[Part], threads: int, quiet: bool = False
+        self, function: Function, parts: Sequence[Part], threads: int, verbose: int | None
     ) -> None:
-        self._function, self._threads, self._quiet = function, threads, quiet
+        self._function, self._threads, self.verbose = function, threads, verbose
         self.parts, self.name = parts, function.name
         samples = [sample for part in parts for sample in part.samples]
         self._weighted = parts[0].design.scheme == "bayesian"
         self._vectorized = function.vectorized
         self._options: dict[str, Any] = {"axis": 0} if function.needs_axis else {}
         if self._vectorized is None and function.takes_axis:
-            self._vectorized = not any(sample.is_frame for sample in samples)
+            self._vectorized = not any(map(function.needs_table, samples))
             self._options = {"axis": 0}
         self._batch_size = 1
         if self._vectorized:
@@ -76,7 +83,7 @@ class CallableEvaluator:
             raise ValueError(f"{self.name} returned no values")
 
     def on(self, parts: Sequence[Part]) -> "CallableEvaluator":
-        return CallableEvaluator(self._function, parts, threads=1, quiet=True)
+        return CallableEvaluator(self._function, parts, threads=1, verbose=False)
 
     def replicates(self, count: int) -> Floats:
         if self._batched:
@@ -164,7 +171,7 @@ class CallableEvaluator:
             out[..., first:end] = compute(first, end - first)
             return end
 
-        with progress_bar(count, "resample", 0 if self._quiet else None) as bar:
+        with progress_bar(count, "resample", self.verbose) as bar:
             for done in _in_order(fill, range(0, count, step), self._threads):
                 if bar:
                     bar(done)

@@ -35,6 +35,7 @@ def bootstrap(
     nan_policy: str = "raise",
     rng: Seed = None,
     n_jobs: int | None = None,
+    verbose: int | None = None,
 ) -> BootstrapResult:
     """Estimate the error of a statistic, and a confidence interval, by resampling.
 
@@ -60,7 +61,8 @@ def bootstrap(
         Whether the rows of several samples belong together. Required if their lengths are equal.
     vectorized : bool, optional
         Whether a callable gets batches of resamples, with the observations on the last axis and
-        `axis=-1`. By default it does if it takes `axis`, unless the data is a frame.
+        `axis=-1`. By default it does if it takes `axis`, unless the data is a frame or the callable
+        is a method of the series, such as `pandas.Series.median`.
     confidence_level : float
     alternative : {"two-sided", "less", "greater"}
         "less" gives an upper limit only, and "greater" a lower one.
@@ -75,6 +77,9 @@ def bootstrap(
         A seed fixes the result, whatever the number of threads.
     n_jobs : int, optional
         Threads. By default built-ins use all cores and callables the calling thread.
+    verbose : bool, optional
+        Whether to show progress bars. By default one appears after two seconds, in a terminal or
+        notebook only.
 
     Returns
     -------
@@ -88,6 +93,8 @@ def bootstrap(
     94.0
     """
     n_resamples = check_count("n_resamples", n_resamples, 2)
+    if not (verbose is None or (isinstance(verbose, int | np.integer | np.bool_) and verbose >= 0)):
+        raise ValueError(f"verbose must be True, False or None, got {verbose!r}")
     built_in = recognise(statistic)
     if paired is None and built_in is not None and built_in.name == "correlation":
         # Two plain series can only be paired; two samples of pairs can be either.
@@ -105,10 +112,12 @@ def bootstrap(
 
     def bind(function: Any) -> CallableEvaluator:
         threads = 1 if n_jobs is None else thread_count(n_jobs)
-        return CallableEvaluator(Function(function, vectorized, parts[0]), parts, threads)
+        return CallableEvaluator(Function(function, vectorized, parts[0]), parts, threads, verbose)
 
     evaluator: Evaluator = (
-        BuiltInEvaluator(built_in, parts, thread_count(n_jobs)) if built_in else bind(statistic)
+        BuiltInEvaluator(built_in, parts, thread_count(n_jobs), verbose)
+        if built_in
+        else bind(statistic)
     )
     if standard_error is not None and not callable(standard_error):
         raise ValueError(f"standard_error must be a callable, got {standard_error!r}")

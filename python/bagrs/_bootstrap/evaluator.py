@@ -18,6 +18,7 @@ class Evaluator(Protocol):
     parts: Sequence[Part]
     estimate: Floats
     component_names: list[str] | None
+    verbose: int | None
 
     def on(self, parts: Sequence[Part]) -> "Evaluator":
         """The same statistic of other data, on one thread and without a progress bar."""

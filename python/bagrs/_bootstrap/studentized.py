@@ -44,7 +44,7 @@ def pivots(
 def _on_each_resample(statistic: Evaluator, count: int, nested: bool) -> tuple[Floats, Floats]:
     """The statistic of each resample and, if `nested`, its bootstrap standard error."""
     replicates, errors = np.full((2, statistic.estimate.size, count), np.nan)
-    with progress_bar(count, "resample", None) as bar:
+    with progress_bar(count, "resample", statistic.verbose) as bar:
         for replicate in range(count):
             inner = statistic.on([part.resampled(replicate) for part in statistic.parts])
             replicates[:, replicate] = inner.estimate.reshape(-1)
