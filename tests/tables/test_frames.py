@@ -187,3 +187,21 @@ def test_a_schema_survives_json_and_pickle():
 def test_a_damaged_state_is_refused(damage):
     with pytest.raises(ValueError, match="damaged"):
         Schema.from_state(Schema.learn([[1.0]])[0].to_state() | damage)
+
+
+@pytest.mark.parametrize(
+    "as_frame", [lambda table: table, pl.from_arrow, lambda table: table.to_pandas()]
+)
+@pytest.mark.parametrize(
+    ("chunks", "codes"),
+    [
+        ([["z", "b", None], [], ["a", "b", ""]], [1, np.nan, 0, 1, np.nan]),
+        ([["z", None], [None]], [np.nan, np.nan]),
+    ],
+)
+def test_sliced_text_in_chunks_has_only_the_levels_it_shows(as_frame, chunks, codes):
+    frame = as_frame(pa.table({"text": pa.chunked_array(chunks, pa.string())}))[1:]
+    schema, matrix = Schema.learn(frame)
+    assert "z" not in schema.columns[0].levels
+    np.testing.assert_array_equal(matrix[:, 0], codes)
+    np.testing.assert_array_equal(schema.encode(frame), matrix)

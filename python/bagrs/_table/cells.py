@@ -30,7 +30,8 @@ class Measured(NamedTuple):
 class Labelled(NamedTuple):
     """Cells as positions in a list of Python objects, -1 where missing.
 
-    Work in Python is then done once per distinct value, not once per row.
+    Work in Python is then done once per distinct value, not once per row. Only if
+    `is_categorical` may a label that is not a missing value belong to no row.
     """
 
     codes: NDArray[np.integer]

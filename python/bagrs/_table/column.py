@@ -71,9 +71,7 @@ class Column:
             cells = as_labelled(cells)
             read = [read_label(label) for label in cells.labels]
             kind = "category" if categorical or cells.is_categorical else _common_kind(read)
-            column = (
-                _learn_levels(cells.codes, read, counted) if kind == "category" else Column(kind)
-            )
+            column = _learn_levels(cells, read, counted) if kind == "category" else Column(kind)
             values = column._encode_labels(cells, read)
         had_missing = math.isnan(values.min())
         whole_days = column.kind in ("date", "duration") and not (values % _DAY > 0).any()
@@ -183,15 +181,14 @@ def _common_kind(read: list[tuple[Kind, Value] | None]) -> Kind:
 
 
 def _learn_levels(
-    codes: NDArray[np.integer],
-    read: list[tuple[Kind, Value] | None],
-    counted: NDArray[np.bool_] | None,
+    cells: Labelled, read: list[tuple[Kind, Value] | None], counted: NDArray[np.bool_] | None
 ) -> Column:
-    def tally(codes: NDArray[np.integer]) -> Any:
-        return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(read) + 1)[1:].tolist()
-
-    present = tally(codes)
-    counts = present if counted is None else tally(codes[counted])
+    if len(read) <= MANY_LEVELS and not cells.is_categorical:
+        # Every label occurs and none can be pooled, so the rows need no counting.
+        present = counts = [1] * len(read)
+    else:
+        present = _tally(cells.codes, len(read))
+        counts = present if counted is None else _tally(cells.codes[counted], len(read))
     rows: dict[Value, int] = {}
     for item, is_present, count in zip(read, present, counts, strict=True):
         if item and is_present:
@@ -205,6 +202,10 @@ def _learn_levels(
     if column.level_count > MAX_LEVELS:
         raise ValueError(f"it has {column.level_count:,} levels; the limit is {MAX_LEVELS:,}")
     return column
+
+
+def _tally(codes: NDArray[np.integer], n_labels: int) -> Any:
+    return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=n_labels + 1)[1:].tolist()
 
 
 def _as_level(kind: Kind, value: Value) -> Value:

@@ -68,6 +68,8 @@ def _pandas_cells(series: Any) -> Cells:
         return Labelled(series.array.codes, dtype.categories.tolist(), is_categorical=True)
     if hasattr(dtype, "pyarrow_dtype"):
         return _narwhals_cells(nw.from_native(series.array.__arrow_array__(), series_only=True))
+    if getattr(dtype, "storage", None) == "pyarrow" and dtype.type is str:
+        return _arrow_text(series.array.__arrow_array__())
     if dtype.kind in "biuf":
         kind: Any = "boolean" if dtype.kind == "b" else "number"
         return Measured(kind, series.to_numpy(dtype=np.float64, na_value=np.nan))
@@ -78,6 +80,13 @@ def _pandas_cells(series: Any) -> Cells:
     except TypeError:
         return from_array(series.to_numpy())
     return Labelled(codes, np.asarray(labels, dtype=object).tolist())
+
+
+def _arrow_text(chunks: Any) -> Labelled:
+    """One pass of hashing, in which a null is a label like any other."""
+    encoded = chunks.dictionary_encode(null_encoding="encode").combine_chunks()
+    labels = encoded.dictionary.to_numpy(zero_copy_only=False).tolist()
+    return Labelled(encoded.indices.to_numpy(), labels)
 
 
 class _Narwhals(Source):
@@ -99,7 +108,9 @@ def _narwhals_cells(series: "nw.Series[Any]") -> Cells:
     if dtype in (nw.Categorical, nw.Enum):
         return _factorize(_without_dictionary(series))._replace(is_categorical=True)
     if dtype == nw.String:
-        return _factorize(series.cast(nw.String))
+        text = series.cast(nw.String)
+        is_arrow = text.implementation.is_pyarrow()
+        return _arrow_text(text.to_native()) if is_arrow else _factorize(text)
     if dtype == nw.Boolean:
         return Measured("boolean", series.cast(nw.Float64).to_numpy())
     if dtype == nw.Decimal:
@@ -126,5 +137,9 @@ def _factorize(series: "nw.Series[Any]") -> Labelled:
     labels = series.unique().drop_nulls().to_list()
     if not labels:
         return Labelled(np.full(len(series), -1), labels)
+    if series.implementation.is_polars():
+        # An enum is stored as these very codes, and casting is quicker than replacing.
+        enum = series.to_native().cast(nw.dependencies.get_polars().Enum(labels))
+        return Labelled(enum.to_physical().cast(int).fill_null(-1).to_numpy(), labels)
     codes = series.replace_strict(labels, range(len(labels)), return_dtype=nw.Int32)
     return Labelled(codes.fill_null(-1).to_numpy(), labels)
