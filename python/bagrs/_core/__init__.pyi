@@ -36,9 +36,7 @@ _Progress: TypeAlias = Callable[[int], None] | None
 # infinity raises ValueError. A categorical column holds level numbers 0, 1, ... or NaN; at predict,
 # any other number is an unseen level.
 # Sparse: canonical CSR (sorted indices, no duplicates) as (data, indices, indptr, n_columns).
-_Matrix: TypeAlias = (
-    NDArray[np.float32] | _Floats | tuple[_Floats, _Codes, NDArray[np.uint64], int]
-)
+_Matrix: TypeAlias = NDArray[np.float32] | _Floats | tuple[_Floats, _Codes, NDArray[np.uint64], int]
 # C-contiguous, rows by outputs: class numbers or finite numbers.
 _Targets: TypeAlias = _Codes | _Floats
 

@@ -72,6 +72,12 @@ impl<'a> Workers<'a> {
         if self.cancelled.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
+    /// [`Self::checkpoint`] for a loop of short steps, given the number of the step.
+    #[inline(always)]
+    pub fn checkpoint_every(&self, step: usize) -> Result<()> {
+        if step % (1 << 16) == 1 << 15 { self.checkpoint() } else { Ok(()) }
+    }
+
     /// Sorts on this thread, in pieces small enough for a cancellation to be heard soon.
     pub fn sort<T: Ord>(&self, items: &mut [T]) -> Result<()> {
         if items.len() <= 1 << 21 {

@@ -94,14 +94,14 @@ impl Forest {
         py: Python<'py>,
         tree: usize,
     ) -> PyResult<(Floats<'py>, Floats<'py>)> {
-        let (alphas, impurities) = job::run(py, 1, None, |_| {
-            self.0.tree(tree)?.pruning_path(self.0.criterion(), self.0.outputs())
+        let (alphas, impurities) = job::run(py, 1, None, |workers| {
+            self.0.tree(tree)?.pruning_path(self.0.criterion(), self.0.outputs(), workers)
         })?;
         Ok((PyArray1::from_vec(py, alphas), PyArray1::from_vec(py, impurities)))
     }
 
     fn pruned(&self, py: Python<'_>, ccp_alpha: f64) -> PyResult<Self> {
-        job::run(py, 1, None, |_| self.0.pruned(ccp_alpha)).map(Self)
+        job::run(py, 1, None, |workers| self.0.pruned(ccp_alpha, workers)).map(Self)
     }
 
     fn tree_arrays<'py>(&self, py: Python<'py>, tree: usize) -> PyResult<Bound<'py, PyDict>> {

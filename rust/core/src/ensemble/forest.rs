@@ -56,9 +56,10 @@ impl Forest {
         self.with_trees(self.trees.get(range).unwrap_or_default().to_vec())
     }
 
-    pub fn pruned(&self, alpha: f64) -> Result<Self> {
-        let prune =
-            |tree: &Arc<Tree>| tree.pruned(alpha, self.criterion, &self.outputs).map(Arc::new);
+    pub fn pruned(&self, alpha: f64, workers: &Workers) -> Result<Self> {
+        let prune = |tree: &Arc<Tree>| {
+            tree.pruned(alpha, self.criterion, &self.outputs, workers).map(Arc::new)
+        };
         self.with_trees(self.trees.iter().map(prune).collect::<Result<_>>()?)
     }
 

@@ -107,7 +107,7 @@ impl Divider {
             }
             winner.left_levels.into_iter().flatten().for_each(|&rank| marks[rank as usize] = swaps);
             let sides = &marks[..];
-            distribute(ranks.map(move |rank| sides[rank as usize]), samples, left_rows, children);
+            distribute(block, lane, move |rank| sides[rank as usize], samples, left_rows, children);
             right.retain(|&rank| std::mem::take(&mut marks[rank as usize]));
             right.sort_unstable();
             let missing_right = right[0] == MISSING;
@@ -125,9 +125,8 @@ impl Divider {
             };
             // Lowering every rank by one wraps the missing ones to the top.
             let lowered = u32::from(missing_right);
-            let sides =
-                ranks.clone().map(move |rank| rank.wrapping_sub(lowered) > last_left - lowered);
-            distribute(sides, samples, left_rows, children);
+            let goes_right = move |rank: u32| rank.wrapping_sub(lowered) > last_left - lowered;
+            distribute(block, lane, goes_right, samples, left_rows, children);
             let saw_missing = winner.column.has_missing && ranks.any(|rank| rank == MISSING);
             let threshold = match winner.random_cut.and_then(|cut| cut.threshold) {
                 Some((threshold, _)) => threshold,
@@ -148,13 +147,16 @@ impl Divider {
 
 #[inline(never)]
 fn distribute(
-    goes_right: impl Iterator<Item = bool>,
+    block: &[Lanes],
+    lane: usize,
+    goes_right: impl Fn(u32) -> bool,
     samples: &[Sample],
     left_rows: usize,
     children: &mut [Sample],
 ) {
     let mut right = left_rows;
-    for (place, (is_right, sample)) in (left_rows..).zip(goes_right.zip(samples)) {
+    for (place, (row, sample)) in (left_rows..).zip(block.iter().zip(samples)) {
+        let is_right = goes_right(row.0[lane % LANES]);
         children[select_unpredictable(is_right, right, place - right)] = *sample;
         right += usize::from(is_right);
     }

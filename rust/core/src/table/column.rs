@@ -225,9 +225,7 @@ fn rank_by_sorting(
     values.clear();
     memory::reserve(values, words.len())?;
     for (index, run) in words.chunk_by_mut(|a, b| a ^ b <= index_mask).enumerate() {
-        if index % (1 << 18) == 0 {
-            workers.checkpoint()?;
-        }
+        workers.checkpoint_every(index)?;
         if run.len() > 1 {
             run.sort_unstable_by_key(|&word| sortable(cell(word)));
         }

@@ -118,8 +118,7 @@ impl RankTable {
             })?
         });
         let dense_node = match columns * by_row.size {
-            ..=48 => usize::MAX,
-            _ if by_row.bytes.len() <= 2 * CACHE_BYTES => usize::MAX,
+            row_bytes if row_bytes <= 48 || by_row.bytes.len() <= 2 * CACHE_BYTES => usize::MAX,
             // Any gather reads rows this short whole.
             ..=128 => rows / 12,
             _ => rows / 24,
@@ -241,7 +240,7 @@ impl RankTable {
         match (if has_byte_shuffle(simd) { stride.div_ceil(16) } else { 0 }, used) {
             (1, _) => shuffled!(1),
             (2, _) => shuffled!(2),
-            (3, _) => shuffled!(3),
+            (3, 5..) => shuffled!(3),
             (_, ..=4) => picked!(4),
             (_, 5) => picked!(5),
             _ => picked!(8),
@@ -297,19 +296,27 @@ impl RankTable {
     ) -> Extents<S> {
         let (cells, rows, stride) =
             (self.by_row.bytes.as_ptr(), self.rows, self.columns * self.by_row.size);
-        let is_cached = rows * stride <= CACHE_BYTES || samples.len() * stride <= CACHE_BYTES / 16;
-        let mut ahead = samples.get(AHEAD..).filter(|_| !is_cached).unwrap_or_default().iter();
+        let is_cached =
+            rows * stride <= 2 * CACHE_BYTES || samples.len() * stride <= CACHE_BYTES / 16;
+        let prefetched = if is_cached { 0 } else { samples.len().saturating_sub(AHEAD) };
         let mut extents = Extents::empty(simd);
-        for (sample, lanes) in samples.iter().zip(block) {
-            if let Some(ahead) = ahead.next() {
-                let row = cells.wrapping_add(ahead.row as usize * stride);
-                memory::prefetch(row.wrapping_add(span[0]));
-                memory::prefetch(row.wrapping_add(span[1]));
-            }
-            assert!((sample.row as usize) < rows);
-            let ranks = pick(cells.wrapping_add(sample.row as usize * stride));
-            ranks.store_array(&mut lanes.0);
-            extents.include(ranks);
+        macro_rules! copy {
+            ($sample:ident, $lanes:ident) => {
+                assert!(($sample.row as usize) < rows);
+                let ranks = pick(cells.wrapping_add($sample.row as usize * stride));
+                ranks.store_array(&mut $lanes.0);
+                extents.include(ranks);
+            };
+        }
+        let ahead = &samples[samples.len() - prefetched..];
+        for ((sample, lanes), ahead) in samples.iter().zip(&mut *block).zip(ahead) {
+            let row = cells.wrapping_add(ahead.row as usize * stride);
+            memory::prefetch(row.wrapping_add(span[0]));
+            memory::prefetch(row.wrapping_add(span[1]));
+            copy!(sample, lanes);
+        }
+        for (sample, lanes) in samples[prefetched..].iter().zip(&mut block[prefetched..]) {
+            copy!(sample, lanes);
         }
         extents
     }

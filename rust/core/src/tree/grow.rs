@@ -116,7 +116,7 @@ impl<'a, T: Tally> Grower<'a, T> {
         for (node, column, [below, above]) in self.draft.thresholds.drain(..) {
             self.draft.builder.set_threshold(
                 node,
-                self.splitter.table().column(column).threshold_between(below, above),
+                self.splitter.table.column(column).threshold_between(below, above),
             );
         }
         let builder =
@@ -125,7 +125,7 @@ impl<'a, T: Tally> Grower<'a, T> {
         self.last_leaves = tree.leaves.len();
         let GrowthOptions { ccp_alpha, criterion, .. } = *self.options;
         if ccp_alpha > 0.0 {
-            tree.pruned(ccp_alpha, criterion, self.targets.outputs())
+            tree.pruned(ccp_alpha, criterion, self.targets.outputs(), self.splitter.workers)
         } else {
             Ok(tree)
         }

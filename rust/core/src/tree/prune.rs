@@ -8,6 +8,7 @@ use std::collections::BinaryHeap;
 
 use super::{LeafValue, Statistics, Tree, TreeBuilder};
 use crate::Result;
+use crate::parallel::Workers;
 use crate::split::Criterion;
 use crate::table::Outputs;
 
@@ -26,11 +27,12 @@ impl Link {
 
 impl Tree {
     /// The alpha at which each split falls, and the links from weakest to strongest.
-    fn links(&self, statistics: &Statistics) -> (Vec<f64>, Vec<Link>) {
+    fn links(&self, statistics: &Statistics, workers: &Workers) -> Result<(Vec<f64>, Vec<Link>)> {
         let mut alphas = vec![0.0; self.nodes.len()];
         let mut below: Vec<BinaryHeap<Link>> =
             self.nodes.iter().map(|_| BinaryHeap::new()).collect();
         for (index, node) in self.nodes.iter().enumerate().rev() {
+            workers.checkpoint_every(index)?;
             let Some(children) = node.children() else { continue };
             let [mut links, mut others] = children.map(|child| std::mem::take(&mut below[child]));
             links.append(&mut others);
@@ -47,7 +49,9 @@ impl Tree {
             links.push(Link { alpha_bits: alphas[index].to_bits(), splits });
             below[index] = links;
         }
-        (alphas, below.swap_remove(0).into_sorted_vec())
+        let mut links = below.swap_remove(0).into_vec();
+        workers.sort(&mut links)?;
+        Ok((alphas, links))
     }
 
     /// Each alpha at which the tree shrinks, starting from zero, and the impurity it then has.
@@ -55,13 +59,14 @@ impl Tree {
         &self,
         criterion: Criterion,
         outputs: &Outputs,
+        workers: &Workers,
     ) -> Result<(Vec<f64>, Vec<f64>)> {
         let statistics = self.statistics(criterion, outputs)?;
         let leaves = (0..self.nodes.len()).filter(|&node| self.nodes[node].is_leaf());
         let mut impurity =
             leaves.map(|leaf| statistics.risk(leaf)).sum::<f64>() / statistics.nodes[0].weight;
         let (mut alphas, mut impurities) = (vec![0.0], vec![impurity]);
-        for link in self.links(&statistics).1 {
+        for link in self.links(&statistics, workers)?.1 {
             impurity += link.alpha() * f64::from(link.splits);
             alphas.push(link.alpha());
             impurities.push(impurity);
@@ -70,13 +75,20 @@ impl Tree {
     }
 
     /// The smallest subtree of least impurity plus `alpha` per leaf. Zero prunes nothing.
-    pub fn pruned(&self, alpha: f64, criterion: Criterion, outputs: &Outputs) -> Result<Self> {
+    pub fn pruned(
+        &self,
+        alpha: f64,
+        criterion: Criterion,
+        outputs: &Outputs,
+        workers: &Workers,
+    ) -> Result<Self> {
         let statistics = self.statistics(criterion, outputs)?;
-        let falls_at = self.links(&statistics).0;
+        let falls_at = self.links(&statistics, workers)?.0;
         let mut builder = TreeBuilder::new(self.width);
         let mut originals = vec![0];
         let mut stack = vec![0];
         while let Some(new) = stack.pop() {
+            workers.checkpoint_every(new)?;
             let old = originals[new];
             let node = &self.nodes[old];
             match node.children().filter(|_| alpha == 0.0 || falls_at[old] > alpha) {

@@ -3,9 +3,13 @@
 
 use std::hint::select_unpredictable;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x4, i32x8, u32x8};
+
 use super::Extent;
 use crate::simd::each;
 use crate::split::NodeKey;
+use crate::split::tally::{CHANNELS, ROWS, WEIGHT};
 use crate::table::{Column, Key, LANES, Lanes, MISSING};
 
 const FEW_ROWS: usize = 32;
@@ -94,11 +98,51 @@ impl RandomCut {
         cut
     }
 
+    /// The weight, rows and one channel's sum on the left of each lane's threshold.
+    #[inline(always)]
+    pub fn left_sums<S: Simd, const USED: usize>(
+        simd: S,
+        cuts: &[Option<Self>; LANES],
+        block: &[Lanes],
+        slots: &[[f64; 4]],
+        sums: &mut [[f64; 4]; LANES],
+    ) {
+        // Lowering every rank by one wraps the missing ones to the top.
+        let lowered = u32x8::load_array(
+            simd,
+            each(|lane| u32::from(cuts[lane].is_some_and(|cut| cut.missing_right))),
+        );
+        let lasts =
+            u32x8::load_array(simd, each(|lane| cuts[lane].map_or(0, |cut| cut.last_left())))
+                - lowered;
+        let (all, none) = (i32x8::splat(simd, -1), i32x8::splat(simd, 0));
+        let (mut rows, mut weights, mut totals) =
+            (none, [f64x4::splat(simd, 0.0); 2], [f64x4::splat(simd, 0.0); 2]);
+        for (row, slot) in block.iter().zip(slots) {
+            let is_left =
+                (u32x8::load_array_ref(simd, &row.0) - lowered).simd_le(lasts).select(all, none);
+            rows -= is_left;
+            let (low, high) = is_left.widen();
+            for (half, is_left) in [low, high].into_iter().enumerate().take(USED / 4) {
+                weights[half] += (is_left & slot[WEIGHT].to_bits() as i64).bitcast::<f64x4<S>>();
+                totals[half] += (is_left & slot[CHANNELS].to_bits() as i64).bitcast::<f64x4<S>>();
+            }
+        }
+        for (lane, sums) in sums.iter_mut().enumerate().take(USED) {
+            (sums[WEIGHT], sums[ROWS]) = (weights[lane / 4][lane % 4], rows[lane].into());
+            sums[CHANNELS] = totals[lane / 4][lane % 4];
+        }
+    }
+
+    #[inline(always)]
+    fn last_left(&self) -> u32 {
+        self.threshold.map_or(0, |(_, last)| last)
+    }
+
     /// Writes the side of each cell; a lane without a cut keeps its ranks.
     #[inline(always)]
     pub fn apply(cuts: &[Option<Self>; LANES], block: &[Lanes], sides: &mut [Lanes]) {
-        let lasts: [_; LANES] =
-            each(|lane| cuts[lane].and_then(|cut| cut.threshold).map_or(0, |(_, last)| last));
+        let lasts: [_; LANES] = each(|lane| cuts[lane].map_or(0, |cut| cut.last_left()));
         let missing: [_; LANES] =
             each(|lane| 1 + u32::from(cuts[lane].is_some_and(|cut| cut.missing_right)));
         let is_cut: [_; LANES] = each(|lane| cuts[lane].is_some());

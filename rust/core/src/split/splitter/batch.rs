@@ -222,37 +222,57 @@ impl<T: Tally> Splitter<'_, T> {
 
     #[inline(always)]
     pub(super) fn search_batch<S: Simd>(&mut self, simd: S, rows: usize) -> Result<()> {
-        if self.used == 0 {
-            return Ok(());
+        let (block, lanes) = (&self.block[..rows], &self.lanes[..self.used]);
+        if lanes.is_empty() {
+            Ok(())
+        } else if self.options.random_thresholds {
+            apart!(simd, self.search_at_random(simd, rows))
+        } else {
+            self.searches.run(simd, &mut self.tally, block, lanes, &mut self.contest)
         }
-        let (mut block, mut lanes) = (&self.block[..rows], &self.lanes[..self.used]);
-        let mut cut_lanes;
-        let mut cuts = None;
-        if self.options.random_thresholds {
-            cut_lanes = self.lanes;
-            let cuts = cuts.insert([None; LANES]);
-            for (index, (lane, cut)) in
-                cut_lanes[..self.used].iter_mut().zip(&mut *cuts).enumerate()
-            {
-                if lane.extent.varies() {
-                    let column = self.table.column(lane.pass.column);
-                    *cut = Some(RandomCut::draw(
-                        self.key,
-                        lane.pass.column,
-                        column,
-                        lane.extent,
-                        block.iter().map(|row| row.0[index % LANES]),
-                    ));
-                    lane.extent = RandomCut::SIDES;
-                }
+    }
+
+    #[inline(always)]
+    fn search_at_random<S: Simd>(&mut self, simd: S, rows: usize) -> Result<()> {
+        let (block, lanes) = (&self.block[..rows], &self.lanes[..self.used]);
+        let (mut cuts, mut has_levels) = ([None; LANES], false);
+        for (index, (lane, cut)) in lanes.iter().zip(&mut cuts).enumerate() {
+            if lane.extent.varies() {
+                let (column, ranks) = (
+                    self.table.column(lane.pass.column),
+                    block.iter().map(|row| row.0[index % LANES]),
+                );
+                *cut =
+                    Some(RandomCut::draw(self.key, lane.pass.column, column, lane.extent, ranks));
+                has_levels |= column.is_categorical;
             }
-            let sides = memory::scratch(&mut self.sides, rows)?;
-            RandomCut::apply(cuts, block, sides);
-            (block, lanes) = (sides, &cut_lanes[..self.used]);
         }
-        self.searches.run(simd, &mut self.tally, block, lanes, &mut self.contest)?;
-        if let Some(cuts) = &cuts
-            && let Some(best) = self.contest.best
+        if let Some(slots) = self.tally.quads().filter(|_| !has_levels) {
+            let mut sums = [[0.0; 4]; LANES];
+            match lanes.len() {
+                ..=4 => RandomCut::left_sums::<S, 4>(simd, &cuts, block, slots, &mut sums),
+                _ => RandomCut::left_sums::<S, LANES>(simd, &cuts, block, slots, &mut sums),
+            }
+            for (lane, side) in lanes.iter().zip(&sums).filter(|(lane, _)| lane.extent.varies()) {
+                self.contest.pass = lane.pass;
+                self.tally.consider(side, RandomCut::SIDES.low, &mut self.contest);
+            }
+        } else {
+            let (mut two_sided, sides) = (self.lanes, memory::scratch(&mut self.sides, rows)?);
+            two_sided
+                .iter_mut()
+                .filter(|lane| lane.extent.varies())
+                .for_each(|lane| lane.extent = RandomCut::SIDES);
+            RandomCut::apply(&cuts, block, sides);
+            self.searches.run(
+                simd,
+                &mut self.tally,
+                sides,
+                &two_sided[..self.used],
+                &mut self.contest,
+            )?;
+        }
+        if let Some(best) = &self.contest.best
             && let Some(lane) = lanes.iter().position(|lane| lane.pass.order == best.pass.order)
         {
             self.random_cut = cuts[lane];

@@ -40,9 +40,9 @@ pub struct Node<'a> {
 }
 
 pub struct Splitter<'a, T> {
-    table: &'a Table,
+    pub table: &'a Table,
     options: &'a SplitOptions,
-    workers: &'a Workers<'a>,
+    pub workers: &'a Workers<'a>,
     level: Level,
     tally: T,
     columns: Columns,
@@ -104,10 +104,6 @@ impl<'a, T: Tally> Splitter<'a, T> {
             wanted: 0,
             unchecked_cells: 0,
         }
-    }
-
-    pub fn table(&self) -> &'a Table {
-        self.table
     }
 
     /// Begins a tree that may split on `allowed`, and returns what its root inherits.

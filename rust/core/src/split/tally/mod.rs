@@ -94,6 +94,12 @@ pub trait Tally {
 
     fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]);
 
+    /// Every slot's sums, if they are four wide and stored as such.
+    #[inline(always)]
+    fn quads(&self) -> Option<&[[f64; 4]]> {
+        None
+    }
+
     /// Estimates the best cuts of the sorted lanes of a small node, if this tally can do so in
     /// vectors. Cuts that leave fewer than `leaf_rows` on a side are passed over.
     #[inline(always)]
