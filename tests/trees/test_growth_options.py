@@ -119,3 +119,14 @@ def test_each_extra_leaf_is_the_most_useful_one(rng, criterion):
         arrays = tree.fit(X, y).tree_
         reached = (arrays.impurity * arrays.weighted_n_node_samples)[arrays.children_left < 0]
         assert reached.sum() == pytest.approx(cost[list(leaves)].sum())
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+def test_weights_copies_and_sparse_input_agree_on_a_large_mostly_zero_table(rng, criterion):
+    X = rng.normal(size=(5000, 30)).round(1) * (rng.random((5000, 30)) < np.linspace(0.01, 0.4, 30))
+    y, counts = tables.target(rng, X, criterion, classes=3), rng.integers(4, size=len(X))
+    tree = estimator("DecisionTree", criterion, max_depth=4)
+    expected = numbers(tree.fit(X, y, counts), X)
+    np.testing.assert_array_equal(numbers(tree.fit(sparse.csr_array(X), y, counts), X), expected)
+    copies = numbers(tree.fit(X.repeat(counts, 0), y.repeat(counts)), X)
+    np.testing.assert_allclose(copies[counts > 0], expected[counts > 0], rtol=1e-9)
