@@ -139,3 +139,19 @@ def test_use_before_fit(any_model, X):
 def test_wrong_column_count(any_model, X, y):
     with pytest.raises(ValueError, match=r"3 features.*expecting 4"):
         any_model().fit(X, y).predict(X[:, :3])
+
+
+@pytest.mark.parametrize("scorer", ["roc_auc", "neg_log_loss"])
+def test_a_regressor_refuses_a_scorer_of_probabilities(X, y, scorer):
+    with pytest.raises(ValueError, match="regressor"):
+        bagrs.RandomForestRegressor(30, oob_score=scorer, random_state=0).fit(X, y)
+
+
+@pytest.mark.parametrize("power", [230, -230])
+def test_cross_validated_pruning_holds_at_any_scale_that_it_accepts(X, power):
+    tree = bagrs.DecisionTreeRegressor(ccp_alpha="cv", random_state=0)
+    target = (X[:, 0] > 0) + np.sin(100 * X[:, 1])
+    leaves = tree.fit(X, target).get_n_leaves()
+    assert tree.fit(X, target * 2.0**power).get_n_leaves() == leaves
+    with pytest.raises(ValueError, match="rescale"):
+        tree.fit(X, target * 4.0**power)

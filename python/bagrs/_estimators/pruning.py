@@ -13,12 +13,14 @@ _FOLDS = 10
 # Each candidate costs a pruning per fold. This many keeps every small tree, and spaces the large
 # ones about a tenth apart in size.
 _MOST_CANDIDATES = 80
+_WIDEST_SPAN = 1e70
 
 
 def cross_validated_alpha(
     plan: TreePlan, tree: Forest, groups: Codes | None, threads: int
 ) -> float:
     """The strongest pruning whose held-out error is within one standard error of the least."""
+    _check_scale(plan.targets)
     alphas = _candidates(tree.pruning_path(0)[0])
     n_rows = len(plan.targets.values)
     weights = np.ones(n_rows) if plan.sampling["weights"] is None else plan.sampling["weights"]
@@ -50,6 +52,16 @@ def cross_validated_alpha(
     )
     best = errors.argmin()
     return float(alphas[errors <= errors[best] + margins[best]].max())
+
+
+def _check_scale(targets: Targets) -> None:
+    """The standard error of squared errors takes fourth powers of y, which must fit in a double."""
+    span = float(targets.values.max()) - float(targets.values.min())
+    if span and not 1 / _WIDEST_SPAN <= span <= _WIDEST_SPAN:
+        raise ValueError(
+            f"ccp_alpha='cv' needs y to span {1 / _WIDEST_SPAN:g} to {_WIDEST_SPAN:g}; "
+            f"it spans {span:g}, so rescale it"
+        )
 
 
 def _candidates(path: Floats) -> Floats:

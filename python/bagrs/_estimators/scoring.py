@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from sklearn import config_context
@@ -18,6 +18,9 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
     def predict(self, values: Floats) -> Array:
         return as_predictions(values, None)
+
+    def predict_proba(self, values: Floats) -> NoReturn:
+        raise ValueError("this scorer needs class probabilities, and the model is a regressor")
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
