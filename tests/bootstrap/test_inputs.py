@@ -63,6 +63,37 @@ def test_a_method_is_a_statistic(kind, method, on_arrays):
     np.testing.assert_allclose(replicates(kind(x), method), replicates(x, on_arrays))
 
 
+@pytest.mark.parametrize("statistic", [np.nanmean, np.max])
+def test_a_sample_is_never_passed_as_the_axis(statistic):
+    with pytest.raises(ValueError, match="one of the 2 samples as its axis"):
+        replicates(([1, 2, 3], [4, 5]), statistic)
+
+
+def test_a_statistic_that_cannot_read_batches_is_told_the_remedy():
+    def median(x, axis=0):
+        return x.median()
+
+    prices = pd.Series(COLUMNS["price"])
+    with pytest.raises(AttributeError, match="vectorized=False"):
+        replicates(prices, median)
+    assert bagrs.bootstrap(prices, median, vectorized=False, **FEW).estimate == 4.5
+
+
+@pytest.mark.parametrize("hole", [None, pd.NA, pd.NaT, np.float32("nan")])
+def test_every_spelling_of_a_missing_object_is_missing(hole):
+    holed = np.array([1, hole, 3, 7], dtype=object)
+    np.testing.assert_array_equal(
+        replicates(holed, "mean", nan_policy="omit"), replicates([1, 3, 7], "mean")
+    )
+    with pytest.raises(ValueError, match="missing label in row 1"):
+        replicates([1, 2, 3, 4], "mean", groups=holed)
+
+
+def test_strata_of_one_row_each_are_refused():
+    with pytest.raises(ValueError, match="each of the 3 strata has one row"):
+        replicates([1, 2, 3], "mean", scheme="stratified", groups=[7, 8, 9])
+
+
 def test_labelled_results_are_matched_by_label():
     kinds = pd.Series(list("ab" * 30))
     counts = replicates(kinds, lambda rows: rows.value_counts())

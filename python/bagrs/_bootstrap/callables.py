@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,9 @@ _FEWEST_SETS = 100
 class Function:
     """A user's callable, with what its signature says about how to call it."""
 
-    def __init__(self, call: Callable[..., Any], vectorized: bool | None, part: Part) -> None:
+    def __init__(
+        self, call: Callable[..., Any], vectorized: bool | None, parts: Sequence[Part]
+    ) -> None:
         if vectorized not in (None, True, False):
             raise ValueError(f"vectorized must be True, False or None, got {vectorized!r}")
         self.call, self.vectorized = call, vectorized
@@ -38,10 +41,16 @@ class Function:
         self._is_table_method = next(iter(parameters), None) == "self" and not of_arrays
         self.needs_axis = self.takes_axis and parameters["axis"].default is inspect.Parameter.empty
         takes_any = any(item.kind is item.VAR_KEYWORD for item in parameters.values())
-        if part.design.scheme == "bayesian" and not ("weights" in parameters or takes_any):
+        if parts[0].design.scheme == "bayesian" and not ("weights" in parameters or takes_any):
             raise ValueError(f"scheme 'bayesian' passes weights=, which {self.name} does not take")
         if vectorized and not (self.takes_axis or takes_any):
             raise ValueError(f"vectorized=True passes axis=, which {self.name} does not take")
+        n_samples = sum(len(part.samples) for part in parts)
+        if self.takes_axis and _lands_on_axis(parameters.values(), n_samples):
+            raise ValueError(
+                f"{self.name} would get one of the {n_samples} samples as its axis: "
+                "pass a function that takes an argument for each sample"
+            )
 
     def needs_table(self, sample: Sample) -> bool:
         """Whether an array cannot stand in: for a frame, or for a method like `Series.median`."""
@@ -139,10 +148,18 @@ class CallableEvaluator:
         ]
 
     def _call(self, samples: list[Any], weights: list[Floats]) -> Any:
-        if not weights:
-            return self._function.call(*samples, **self._options)
-        given = weights[0] if len(weights) == 1 else tuple(weights)
-        return self._function.call(*samples, weights=given, **self._options)
+        options = self._options
+        if weights:
+            options = options | {"weights": weights[0] if len(weights) == 1 else tuple(weights)}
+        try:
+            return self._function.call(*samples, **options)
+        except Exception as error:
+            if self._vectorized:
+                error.add_note(
+                    f"{self.name} was given arrays and axis=-1. With vectorized=False it gets one "
+                    "resample at a time, in the form of the data."
+                )
+            raise
 
     def _as_numbers(self, value: Any) -> Floats:
         if value is None:
@@ -176,6 +193,13 @@ class CallableEvaluator:
                 if bar:
                     bar(done)
         return out
+
+
+def _lands_on_axis(parameters: Iterable[inspect.Parameter], n_samples: int) -> bool:
+    return any(
+        item.name == "axis" and item.kind <= item.POSITIONAL_OR_KEYWORD
+        for item in islice(parameters, n_samples)
+    )
 
 
 def _in_order(work: Callable[[int], int], items: range, threads: int) -> Iterable[int]:

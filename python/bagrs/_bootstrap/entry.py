@@ -112,7 +112,7 @@ def bootstrap(
 
     def bind(function: Any) -> CallableEvaluator:
         threads = 1 if n_jobs is None else thread_count(n_jobs)
-        return CallableEvaluator(Function(function, vectorized, parts[0]), parts, threads, verbose)
+        return CallableEvaluator(Function(function, vectorized, parts), parts, threads, verbose)
 
     evaluator: Evaluator = (
         BuiltInEvaluator(built_in, parts, thread_count(n_jobs), verbose)

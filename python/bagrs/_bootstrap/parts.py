@@ -59,6 +59,8 @@ def read_parts(
         labels = number_groups(labels, len(samples[0]), kept)
         if scheme == "cluster" and labels is not None and not labels.any():
             raise ValueError("scheme 'cluster' needs at least 2 groups, got 1")
+        if scheme == "stratified" and labels is not None and labels.max() + 1 == size:
+            raise ValueError(f"each of the {size} strata has one row, so no resample would differ")
         if kept is not None:
             samples = [sample.take(kept) for sample in samples]
         length = None

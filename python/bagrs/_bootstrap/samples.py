@@ -89,13 +89,19 @@ Sample = ArraySample | TableSample
 
 
 def missing_values(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Where an array holds NaN, NaT or None."""
+    """Where an array holds NaN, NaT, None or pandas's NA."""
     if values.dtype.kind in "fcmM":
         return np.asarray(np.isnan(values))
     if values.dtype.kind == "O":
-        flags = [item is None or (isinstance(item, float) and item != item) for item in values.flat]
+        flags = list(map(_is_missing, values.flat))
         return np.array(flags, dtype=bool).reshape(values.shape)
     return np.zeros(values.shape, dtype=bool)
+
+
+def _is_missing(item: object) -> bool:
+    if isinstance(item, float | np.generic):
+        return bool(item != item)
+    return item is None or type(item).__name__ in ("NAType", "NaTType")
 
 
 def is_several(data: Any) -> bool:
