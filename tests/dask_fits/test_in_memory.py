@@ -15,6 +15,11 @@ X, y = three_classes(300)
     [
         (bagrs.BaggingClassifier(n_estimators=21, voting="hard", max_features=3), X, {}),
         (bagrs.RandomForestRegressor(21), X, {"groups": np.arange(300) // 7}),
+        (
+            bagrs.RandomForestRegressor(9),
+            X,
+            {"groups": np.arange(300) // 7, "sample_weight": np.arange(300) % 4 * 0.3},
+        ),
         (bagrs.ExtraTreesRegressor(3, bootstrap=True), X, {"sample_weight": np.arange(300) % 4}),
         (bagrs.RandomForestClassifier("auto"), sparse.csr_array(X), {}),
     ],

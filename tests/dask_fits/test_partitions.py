@@ -158,6 +158,7 @@ def test_a_model_without_accounts_saves(client, model, tmp_path):
         ({}, {"groups": y}, "groups needs all rows in memory"),
         ({}, {"y": y[1:]}, "X has 1500 rows and y has 1499"),
         ({}, {"sample_weight": y - 1}, "not negative"),
+        ({"max_samples": 20}, {"sample_weight": np.arange(1500) == 0}, "zero on all 20 rows"),
         ({}, {"trees_per_batch": 0}, "positive integer, got 0"),
     ],
 )

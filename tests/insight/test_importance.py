@@ -89,11 +89,14 @@ def test_a_scorer_or_a_metric_is_applied_to_each_tree():
     assert_allclose(result.importances, expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("clustered", [False, True])
 @pytest.mark.parametrize("scoring", [None, "neg_mean_squared_error"])
-def test_rows_count_by_their_weight_however_seldom_they_are_left_out(scoring):
+def test_rows_count_by_their_weight_however_seldom_they_are_left_out(scoring, clustered):
     X, y = mixed_table()
     weights = np.arange(len(y)) % 4.0
-    model = bagrs.RandomForestRegressor(5, random_state=0).fit(X, y, sample_weight=weights)
+    groups = np.arange(len(y)) // 5 if clustered else None
+    model = bagrs.RandomForestRegressor(5, random_state=0)
+    model.fit(X, y, sample_weight=weights, groups=groups)
     expected = directly(model, X, y, weights=weights / model.oob_.counts.clip(1))
     assert_allclose(model.oob_importance(X, y, scoring).importances, expected, atol=1e-10)
 
@@ -110,6 +113,21 @@ def test_bags_that_favour_a_class_do_not_distort_the_importance(options):
     model = bagrs.RandomForestClassifier(200, random_state=0, **options).fit(X, y)
     result = model.oob_importance(X, y)
     assert abs(result.importances_mean[0] - 2 * 0.1 * 0.9) < 4 * result.standard_error[0]
+
+
+@pytest.mark.parametrize("scale", [2.0**-300, 2.0**300])
+def test_the_standard_error_follows_the_scale_of_the_target(scale):
+    X, y = linear_table()
+    model = bagrs.RandomForestRegressor(5, random_state=0)
+    plain, scaled = (model.fit(X, t).oob_importance(X, t).standard_error for t in (y, y * scale))
+    assert_allclose(scaled, plain * scale**2)
+
+
+@pytest.mark.parametrize("seed", [-1, 2**64])
+def test_a_seed_out_of_range_is_refused(seed):
+    model, X, y = fitted("numbers")
+    with pytest.raises(ValueError, match=f"random_state.*{seed}"):
+        model.oob_importance(X, y, random_state=seed)
 
 
 def test_a_noise_column_of_1000_levels_is_near_zero_although_trees_split_on_it():

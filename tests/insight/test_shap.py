@@ -41,6 +41,22 @@ def test_values_are_exact_on_both_sides_of_a_change_of_quadrature_rule(n_rows):
     assert_is_shapley(tree, np.vstack([X[0], np.ones(n_rows)]))
 
 
+@pytest.mark.parametrize("pruning", [0.0, 0.01])
+def test_monotonic_trees_are_explained_alike_after_a_round_trip(tmp_path, pruning):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 3))
+    y = X[:, 0] + np.sin(3 * X[:, 1]) + rng.normal(size=120)
+    options = {"monotonic_cst": [1, -1, 0], "ccp_alpha": pruning, "random_state": 0}
+    for model in (
+        bagrs.RandomForestRegressor(3, **options).fit(X, y),
+        bagrs.RandomForestClassifier(3, **options).fit(X, y > 0),
+    ):
+        assert_adds_up(model, X)
+        assert_is_shapley(model, X[:4])
+        model.save(tmp_path / "model")
+        assert_array_equal(bagrs.load(tmp_path / "model").shap_values(X), model.shap_values(X))
+
+
 def test_150_one_hot_rows_still_add_up():
     X, y = np.eye(150), np.arange(150) % 2
     tree = bagrs.DecisionTreeClassifier(random_state=0).fit(X, y)

@@ -68,6 +68,15 @@ def test_quantiles_equal_the_definition(parameters, weighted):
         assert_array_equal(model.predict_quantiles(queries, quantile), column)
 
 
+def test_weighted_clusters_count_by_their_unrounded_weights():
+    (X, y), (queries, _) = sample(250, 0), sample(6, 1)
+    weights, groups = np.random.default_rng(2).lognormal(size=250), np.arange(250) // 5
+    model = forest(min_samples_leaf=6).fit(X, y, sample_weight=weights, groups=groups)
+    assert_allclose(model._bags.weights(0), model.inbag_counts()[0] * weights / weights.mean())
+    expected = direct_quantiles(model, X, y, queries)
+    assert_array_equal(model.predict_quantiles(queries, QUANTILES), expected)
+
+
 def test_the_mean_of_the_quantiles_is_the_prediction():
     X, y = sample(200, 0)
     model = forest(min_samples_leaf=8).fit(X, y, sample_weight=1 + np.arange(200) % 3)

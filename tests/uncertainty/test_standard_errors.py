@@ -104,6 +104,11 @@ def weighted_error(y):
     return np.linalg.norm(WEIGHTS * (y - np.average(y, weights=WEIGHTS))) / WEIGHTS.sum()
 
 
+def weighted_cluster_error(y):
+    pulls = WEIGHTS * (y - np.average(y, weights=WEIGHTS))
+    return np.linalg.norm(pulls.reshape(-1, 4).sum(axis=1)) / WEIGHTS.sum()
+
+
 def plain_error(y):
     return y.std() / np.sqrt(ROWS)
 
@@ -118,6 +123,7 @@ def plain_error(y):
         ({}, {"sample_weight": WEIGHTS}, weighted_error),
         ({}, {"groups": np.arange(ROWS) // 4}, cluster_error),
         ({"bootstrap": False, "max_samples": 0.5}, {"groups": np.arange(ROWS) // 4}, cluster_error),
+        ({}, {"groups": np.arange(ROWS) // 4, "sample_weight": WEIGHTS}, weighted_cluster_error),
         ({"scheme": "stratified"}, {"groups": STRATA}, stratified_error),
         (
             {"scheme": "stratified", "bootstrap": False, "max_samples": 0.6},

@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 from bagrs._core import Juries, Permutations
 from bagrs._estimators.arrays import Codes, Floats, row_count
 from bagrs._estimators.ensemble import FittedEnsemble
-from bagrs._estimators.parameters import Seed, draw_seed
+from bagrs._estimators.parameters import Seed, draw_seed, is_integer
 from bagrs._estimators.sampling import why_no_row_is_left_out
 from bagrs._estimators.scoring import is_scorer, score_values
 from bagrs._estimators.targets import Targets, read_targets, row_losses
@@ -26,6 +26,8 @@ def measure_importance(
     model: FittedEnsemble, X: Any, y: Any, scoring: Any, features: Any, random_state: Seed
 ) -> Importance:
     bags = model._known_bags()
+    if is_integer(random_state) and not 0 <= draw_seed(random_state) < 2**64:
+        raise ValueError(f"random_state must be from 0 to 2**64 - 1; got {random_state!r}")
     if reason := why_no_row_is_left_out(model._scheme):
         raise ValueError(f"oob_importance needs out-of-bag rows, but {reason}")
     measure = _measure_name(scoring, model._classes is not None)

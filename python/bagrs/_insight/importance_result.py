@@ -38,8 +38,9 @@ class Importance:
         counts = scored.sum(axis=1)
         with np.errstate(invalid="ignore", divide="ignore"):
             self.importances_mean = importances.sum(axis=1, where=scored) / counts
-            squares = np.square(importances - self.importances_mean[:, None])
-            self.standard_error = np.sqrt(squares.sum(axis=1, where=scored) / counts / (counts - 1))
+            # These are squared errors already, so squaring them again could overflow.
+            gaps = np.where(scored, importances - self.importances_mean[:, None], 0)
+            self.standard_error = np.hypot.reduce(gaps, axis=1) / np.sqrt(counts * (counts - 1))
 
     def table(self, top: int | None = None) -> str:
         """The `top` most important columns, or all, as text."""

@@ -122,6 +122,11 @@ def grow_batch(start: int, stop: int, design: Design, sample: Array, *parts: Row
     targets = design.encoding.targets(np.concatenate([part.targets for part in parts]))
     weights = None
     if given := [part.weights for part in parts if part.weights is not None]:
+        if not any(map(np.any, given)):
+            raise ValueError(
+                f"sample_weight is zero on all {len(matrix)} rows that a batch of trees drew; "
+                "drop the rows of weight zero, or raise max_samples"
+            )
         weights = read_sample_weight(np.concatenate(given), len(matrix))
     sampling = template._sampling(targets, weights, None, schema.n_columns)
     tree = template._tree_parameters()
