@@ -120,6 +120,8 @@ impl Table {
         let (mut columns, ranks): (Vec<_>, Vec<_>) = coded?.into_iter().unzip();
         for (index, (column, &levels)) in columns.iter_mut().zip(levels).enumerate() {
             column.is_categorical = levels > 0;
+            column.has_many_levels =
+                levels > 0 && column.highest_rank() + u32::from(column.has_missing) > 2;
             ensure!(
                 levels as usize <= MOST_COLUMNS,
                 "column {index} has {levels} levels; the limit is {MOST_COLUMNS}"

@@ -51,6 +51,8 @@ pub struct Column {
     values: Values,
     pub has_missing: bool,
     pub is_categorical: bool,
+    /// Categorical, with more than two levels if missing counts as one.
+    pub has_many_levels: bool,
     /// The rank that `list` leaves out.
     pub common: u32,
     /// For a column that is mostly one value, the other rows in sorted order. Ranks above the
@@ -91,7 +93,14 @@ impl Column {
             Values::Double(memory::collect(values.iter().copied())?)
         };
         let has_missing = ranks.contains(&MISSING);
-        Ok(Self { values, has_missing, is_categorical: false, common, list: None })
+        Ok(Self {
+            values,
+            has_missing,
+            is_categorical: false,
+            has_many_levels: false,
+            common,
+            list: None,
+        })
     }
 
     /// Makes the list, from the rank and the row of every cell that is not a sparse zero.
@@ -127,7 +136,7 @@ impl Column {
     /// Whether the column's cuts are those between its ranks, taken once in order.
     #[inline(always)]
     pub fn is_plain(&self) -> bool {
-        !self.has_missing && (!self.is_categorical || self.highest_rank() <= 2)
+        !self.has_missing && !self.has_many_levels
     }
 
     #[inline(always)]

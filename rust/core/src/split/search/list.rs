@@ -32,7 +32,10 @@ pub(super) fn search_stretch<T: Tally>(
         return;
     }
     let (first, last) = (keys[stretch.start].rank(), keys[stretch.end - 1].rank());
-    if (first != last) & (before[ROWS] < after[ROWS]) {
+    if first != last && before[ROWS] == after[ROWS] {
+        // No row of the node is here, but the edges may both lie within ranks.
+        tally.consider(before, first, contest);
+    } else if first != last {
         let side = zeroed(side, before.len());
         side.copy_from_slice(before);
         let owned = keys[stretch.clone()].iter().map(|key| key.with_owner(slot_of(key.owner())));

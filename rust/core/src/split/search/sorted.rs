@@ -6,7 +6,7 @@ use super::levels::LevelSearch;
 use super::{Lane, unpack};
 use crate::simd::apart;
 use crate::split::contest::Contest;
-use crate::split::tally::Tally;
+use crate::split::tally::{Screening, Sorted, Tally};
 use crate::table::{Key, LANES, Lanes, MISSING};
 
 #[derive(Default)]
@@ -28,16 +28,18 @@ impl Sweeper {
         contest: &mut Contest,
     ) {
         let keys = |lane: usize| sorted.iter().map(move |row| unpack(row.0[lane % LANES]));
-        let (mut unsearched, mut plain) = (0_u32, 0);
+        let (mut unsearched, mut plain, mut level_lanes) = (0_u32, 0, 0);
         for (index, lane) in lanes.iter().enumerate() {
             unsearched |= u32::from(lane.extent.varies()) << index;
+            level_lanes |= u32::from(lane.as_levels) << index;
             plain |= u32::from(!lane.as_levels & !lane.extent.has_missing) << index;
         }
         plain &= unsearched;
-        if plain != 0
-            && sorted.len() > 2
-            && let Some(screening) = tally.screen(simd, sorted, contest.limits().leaf_rows)
-        {
+        let (leaf_rows, mut screening) = (contest.limits().leaf_rows, None);
+        if plain | level_lanes != 0 && sorted.len() > 2 {
+            screening = tally.screen(simd, Sorted { rows: sorted, leaf_rows, level_lanes });
+        }
+        if let Some(screening) = &screening {
             unsearched &= !plain;
             while let Some(lane) = screening.leader(simd, plain, contest.bar) {
                 let (left_rows, side) =
@@ -51,7 +53,12 @@ impl Sweeper {
         }
         while unsearched != 0 {
             let lane = unsearched.trailing_zeros() as usize;
-            apart!(simd, self.search_column(tally, &lanes[lane], keys(lane), contest));
+            let is_hopeless = |screening: &Screening| {
+                lanes[lane].as_levels && !screening.has_hopeful_levels(lane, contest.bar)
+            };
+            if !screening.as_ref().is_some_and(is_hopeless) {
+                apart!(simd, self.search_column(tally, &lanes[lane], keys(lane), contest));
+            }
             unsearched &= unsearched - 1;
         }
     }

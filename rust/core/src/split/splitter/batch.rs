@@ -17,9 +17,7 @@ impl<T: Tally> Splitter<'_, T> {
     /// Two levels have only one cut, which the searches for numbers find sooner.
     #[inline(always)]
     pub(super) fn searches_levels(&self, column: &Column) -> bool {
-        column.is_categorical
-            && !self.options.random_thresholds
-            && column.highest_rank() + u32::from(column.has_missing) > 2
+        column.has_many_levels & !self.options.random_thresholds
     }
 
     #[inline(always)]

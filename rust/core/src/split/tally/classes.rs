@@ -7,10 +7,10 @@ use fearless_simd::f64x2;
 use fearless_simd::prelude::*;
 
 use super::loss::{Loss, Part};
-use super::screen::{MOST_CLASSES, Screen, Screening};
+use super::screen::{MOST_CLASSES, Screen, Screening, Sorted};
 use super::{CHANNELS, Grid, Loaded, ROWS, Tally, Verdict, WEIGHT, larger, sweep_by_sums};
 use crate::split::contest::Contest;
-use crate::table::{Key, Lanes, Sample, Targets, Weights};
+use crate::table::{Key, Sample, Targets, Weights};
 use crate::{Result, memory};
 
 #[derive(Clone, Copy, Default)]
@@ -264,14 +264,9 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
     }
 
     #[inline(always)]
-    fn screen<S: Simd>(
-        &mut self,
-        simd: S,
-        sorted: &[Lanes],
-        leaf_rows: usize,
-    ) -> Option<Screening> {
+    fn screen<S: Simd>(&mut self, simd: S, sorted: Sorted) -> Option<Screening> {
         (SINGLE && L::IS_SQUARED && self.channels <= MOST_CLASSES).then_some(())?;
-        let slots = self.slots[..sorted.len()]
+        let slots = self.slots[..sorted.rows.len()]
             .iter()
             .map(|slot| (slot.weight, slot.place - CHANNELS as u32));
         Some(self.screen.of_classes(
@@ -280,7 +275,6 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
             self.weight,
             &self.shares[CHANNELS..][..self.channels],
             sorted,
-            leaf_rows,
         ))
     }
 

@@ -15,7 +15,7 @@ pub use classes::Classes;
 pub use loss::{Bernoulli, Logarithmic, Poisson, Squared};
 pub use numbers::Numbers;
 
-pub use screen::Screening;
+pub use screen::{Screening, Sorted};
 pub(super) use sums::{Sums, accumulate};
 
 use std::ops::{Add, Sub};
@@ -24,7 +24,7 @@ use fearless_simd::Simd;
 
 use super::contest::Contest;
 use crate::Result;
-use crate::table::{Key, Lanes, Sample, Weights};
+use crate::table::{Key, Sample, Weights};
 
 /// Sums start with the weight and the number of rows; the tally's channels follow.
 pub(super) const WEIGHT: usize = 0;
@@ -101,14 +101,9 @@ pub trait Tally {
     }
 
     /// Estimates the best cuts of the sorted lanes of a small node, if this tally can do so in
-    /// vectors. Cuts that leave fewer than `leaf_rows` on a side are passed over.
+    /// vectors.
     #[inline(always)]
-    fn screen<S: Simd>(
-        &mut self,
-        _simd: S,
-        _sorted: &[Lanes],
-        _leaf_rows: usize,
-    ) -> Option<Screening> {
+    fn screen<S: Simd>(&mut self, _simd: S, _sorted: Sorted) -> Option<Screening> {
         None
     }
 

@@ -7,6 +7,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x4, u32x8};
 
 use super::{CHANNELS, WEIGHT};
+use crate::simd::each;
 use crate::split::search::{NETWORK_ROWS, unpack};
 use crate::table::{LANES, Lanes};
 
@@ -15,11 +16,23 @@ pub const MOST_CLASSES: usize = 16;
 
 const PLACE_MASK: u32 = NETWORK_ROWS as u32 - 1;
 
+/// A node's rows with every lane sorted.
+#[derive(Clone, Copy)]
+pub struct Sorted<'a> {
+    pub rows: &'a [Lanes],
+    /// Cuts that leave fewer rows on a side are passed over.
+    pub leaf_rows: usize,
+    /// The bit set of the lanes that hold levels.
+    pub level_lanes: u32,
+}
+
 /// Each lane's two highest estimates. An estimate's bits sort as it does; the lowest eight are
 /// replaced by the number of rows left of the cut. Zero stands for no cut.
 pub struct Screening {
     best: [u32; LANES],
     second: [u32; LANES],
+    /// For lanes of levels: the gain of giving every level a child of its own.
+    alone: [f32; LANES],
     gain_unit: f64,
 }
 
@@ -37,6 +50,12 @@ impl Screening {
         let tagged = (u32x8::load_array(simd, self.best) & !PLACE_MASK) | (numbers ^ 7);
         let highest = is_out.select(u32x8::splat(simd, 0), tagged).reduce_max();
         (highest > PLACE_MASK && self.ceiling(highest) >= bar).then_some(!highest as usize % LANES)
+    }
+
+    /// Whether any subset of a lane's levels may reach `bar`.
+    #[inline(always)]
+    pub fn has_hopeful_levels(&self, lane: usize, bar: f64) -> bool {
+        f64::from(self.alone[lane]) * self.gain_unit >= bar
     }
 
     /// The rows left of a lane's most promising cut.
@@ -72,8 +91,7 @@ impl Screen {
         slots: &[[f64; 4]],
         weight: f64,
         mean: f64,
-        sorted: &[Lanes],
-        leaf_rows: usize,
+        sorted: Sorted,
     ) -> Screening {
         let (per_weight, mut size) = (1.0 / weight, 0.0);
         for (pair, slot) in self.pairs.iter_mut().zip(slots) {
@@ -87,11 +105,10 @@ impl Screen {
         self.sweep(
             simd,
             sorted,
-            leaf_rows,
             weight,
             #[inline(always)]
-            |_, own| {
-                excess += own;
+            |_, own, kept| {
+                excess = excess * kept + own;
                 excess.abs() + slack
             },
         )
@@ -105,8 +122,7 @@ impl Screen {
         slots: impl Iterator<Item = (f64, u32)>,
         weight: f64,
         shares: &[f64],
-        sorted: &[Lanes],
-        leaf_rows: usize,
+        sorted: Sorted,
     ) -> Screening {
         let per_weight = 1.0 / weight;
         for (pair, (own, channel)) in self.pairs.iter_mut().zip(slots) {
@@ -123,13 +139,13 @@ impl Screen {
         self.sweep(
             simd,
             sorted,
-            leaf_rows,
             weight,
             #[inline(always)]
-            |own, channel| {
+            |own, channel, kept| {
                 let mut squares = zero;
                 for (number, share, excess) in &mut *channels {
-                    *excess += channel.simd_eq(*number).select(own, zero) - own * *share;
+                    *excess = *excess * kept
+                        + (channel.simd_eq(*number).select(own, zero) - own * *share);
                     squares += *excess * *excess;
                 }
                 squares.sqrt() + slack
@@ -137,23 +153,42 @@ impl Screen {
         )
     }
 
-    /// `add` takes a row of pairs, and returns a bound on the size of the excess so far.
+    /// `add` takes a row of pairs and the factor, 1 or 0, by which to keep the excess so far. It
+    /// returns a bound on the size of the new excess.
     #[inline(always)]
     fn sweep<S: Simd>(
         &self,
         simd: S,
-        sorted: &[Lanes],
-        leaf_rows: usize,
+        sorted: Sorted,
         weight: f64,
-        mut add: impl FnMut(f32x8<S>, f32x8<S>) -> f32x8<S>,
+        add: impl FnMut(f32x8<S>, f32x8<S>, f32x8<S>) -> f32x8<S>,
     ) -> Screening {
-        let [mut best, mut second] = [u32x8::splat(simd, 0); 2];
-        let (none, whole) = (best, f32x8::splat(simd, 1.0 - 4.0 * rounding(sorted)));
-        let mut share = f32x8::splat(simd, 0.0);
-        let cuts = sorted.len().saturating_sub(leaf_rows);
-        for (left_rows, rows) in (1_u32..).zip(sorted.windows(2).take(cuts)) {
+        match sorted.level_lanes {
+            0 => self.sweep_with::<S, false>(simd, sorted, weight, add),
+            _ => self.sweep_with::<S, true>(simd, sorted, weight, add),
+        }
+    }
+
+    /// In a lane of levels the sums start afresh at each level, whose gains alone are added up.
+    #[inline(always)]
+    fn sweep_with<S: Simd, const LEVELS: bool>(
+        &self,
+        simd: S,
+        sorted: Sorted,
+        weight: f64,
+        mut add: impl FnMut(f32x8<S>, f32x8<S>, f32x8<S>) -> f32x8<S>,
+    ) -> Screening {
+        let Sorted { rows, leaf_rows, level_lanes } = sorted;
+        let (none, zero, one) =
+            (u32x8::splat(simd, 0), f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
+        let (mut best, mut second, mut share, mut alone, mut kept) = (none, none, zero, zero, one);
+        let whole = one - 4.0 * rounding(sorted);
+        let kept_at_end =
+            f32x8::load_array(simd, each(|lane| f32::from(level_lanes >> lane & 1 == 0)));
+        let last_cut = rows.len().saturating_sub(leaf_rows);
+        for (left_rows, row) in (1..).zip(&rows[..if LEVELS { rows.len() } else { last_cut }]) {
             let pair = |lane: usize| {
-                bytemuck::cast::<_, f64>(self.pairs[unpack(rows[0].0[lane]).owner() as usize])
+                bytemuck::cast::<_, f64>(self.pairs[unpack(row.0[lane]).owner() as usize])
             };
             let low: f32x8<S> =
                 f64x4::load_array(simd, [pair(0), pair(1), pair(2), pair(3)]).bitcast();
@@ -161,23 +196,33 @@ impl Screen {
                 f64x4::load_array(simd, [pair(4), pair(5), pair(6), pair(7)]).bitcast();
             // Adding zero keeps the compiler from taking the pairs apart one number at a time.
             let (own, other) = (low + 0.0).deinterleave(high + 0.0);
-            share += own;
-            let most = add(own, other);
-            if (left_rows as usize) < leaf_rows {
-                continue;
+            share = share * kept + own;
+            let most = add(own, other, kept);
+            let next =
+                rows.get(left_rows).map_or(none - 1, |next| u32x8::load_array_ref(simd, &next.0));
+            let is_tied =
+                (u32x8::load_array_ref(simd, &row.0) | PLACE_MASK).simd_eq(next | PLACE_MASK);
+            if LEVELS {
+                alone += is_tied.select(zero, most * most / (share * whole));
+                kept = is_tied.select(one, kept_at_end);
             }
-            let gain: u32x8<S> = (most * most / (share * (whole - share).max(1e-18))).bitcast();
-            let this = u32x8::load_array_ref(simd, &rows[0].0) | PLACE_MASK;
-            let next = u32x8::load_array_ref(simd, &rows[1].0) | PLACE_MASK;
-            let estimate = this.simd_eq(next).select(none, gain & !PLACE_MASK | left_rows);
-            (best, second) = (best.max(estimate), second.max(best.min(estimate)));
+            if left_rows >= leaf_rows && (!LEVELS || left_rows <= last_cut) {
+                let gain: u32x8<S> = (most * most / (share * (whole - share).max(1e-18))).bitcast();
+                let estimate = is_tied.select(none, gain & !PLACE_MASK | left_rows as u32);
+                (best, second) = (best.max(estimate), second.max(best.min(estimate)));
+            }
         }
-        Screening { best: best.to_array(), second: second.to_array(), gain_unit: weight }
+        Screening {
+            best: best.to_array(),
+            second: second.to_array(),
+            alone: alone.to_array(),
+            gain_unit: weight,
+        }
     }
 }
 
 /// Bounds the rounding of a sum over these rows, relative to the sum of the terms' sizes.
 #[inline(always)]
-fn rounding(sorted: &[Lanes]) -> f32 {
-    (sorted.len() + MOST_CLASSES) as i32 as f32 * f32::EPSILON / 2.0
+fn rounding(sorted: Sorted) -> f32 {
+    (sorted.rows.len() + MOST_CLASSES) as i32 as f32 * f32::EPSILON / 2.0
 }

@@ -11,12 +11,12 @@ use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
 use super::loss::{Loss, Part};
-use super::screen::{Screen, Screening};
+use super::screen::{Screen, Screening, Sorted};
 use super::{CHANNELS, Loaded, ROWS, Sums, Tally, Verdict, WEIGHT, larger, sweep_by_sums};
 use crate::Result;
 use crate::simd::each;
 use crate::split::contest::Contest;
-use crate::table::{Key, Lanes, Sample, Targets, Weights};
+use crate::table::{Key, Sample, Targets, Weights};
 
 /// One output within the node. All but `shift` is in scaled units.
 #[derive(Clone, Copy, Default)]
@@ -206,14 +206,9 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
     }
 
     #[inline(always)]
-    fn screen<S: Simd>(
-        &mut self,
-        simd: S,
-        sorted: &[Lanes],
-        leaf_rows: usize,
-    ) -> Option<Screening> {
-        let slots = (SINGLE && L::IS_SQUARED).then(|| &self.slots.quads()[..sorted.len()])?;
-        Some(self.screen.of_numbers(simd, slots, self.weight, self.first.mean, sorted, leaf_rows))
+    fn screen<S: Simd>(&mut self, simd: S, sorted: Sorted) -> Option<Screening> {
+        let slots = (SINGLE && L::IS_SQUARED).then(|| &self.slots.quads()[..sorted.rows.len()])?;
+        Some(self.screen.of_numbers(simd, slots, self.weight, self.first.mean, sorted))
     }
 
     #[inline(always)]
