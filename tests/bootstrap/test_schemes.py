@@ -108,6 +108,7 @@ def test_clusters_are_drawn_whole():
         ({"scheme": "circular", "block_length": np.nan}, "at least 1, got NaN"),
         ({"scheme": "moving", "block_length": 2.5}, "whole block_length"),
         ({"scheme": "moving", "block_length": 5}, "exceeds the 4 rows"),
+        ({"scheme": "moving", "block_length": 4}, "the whole series one block"),
         ({"block_length": 2}, "block_length is for"),
         ({"scheme": "balanced"}, "scheme must be one of"),
         ({"scheme": "stratified"}, "needs groups"),

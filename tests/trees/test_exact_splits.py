@@ -241,3 +241,15 @@ def test_best_first_growth_finds_the_same_splits(rng, criterion):
         y = tables.target(rng, X, criterion)
         tree = estimator("DecisionTree", criterion, max_leaf_nodes=1000).fit(X, y)
         audit(tree, X, y, criterion=criterion)
+
+
+@pytest.mark.parametrize("criterion", LINEAR_CRITERIA)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_cut_between_tied_values_whose_nearest_rows_are_outside_the_node(criterion, sign):
+    """A column's sorted list keeps such rows, so a whole stretch of it may be empty at the cut."""
+    X, y = np.zeros((400, 3)), np.where(np.arange(400) < 10, 2, 1)
+    X[:20, 0], X[20:48, 0] = 2 * sign, sign
+    weights = np.ones(400)
+    weights[10:40] = 0
+    tree = estimator("DecisionTree", criterion, max_features=1, max_depth=1).fit(X, y, weights)
+    assert tree.tree_.threshold[0] == 1.5 * sign

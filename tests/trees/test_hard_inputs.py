@@ -214,3 +214,15 @@ def test_memory_levels_off():
         resident.append(psutil.Process().memory_info().rss)
     # Leaking each round's predictions, the smallest of its large buffers, would add twice this.
     assert min(resident[150:]) - min(resident[50:100]) < 50 * predictions.nbytes
+
+
+@pytest.mark.parametrize("scale", [2.0**-700, 2.0**600, 2.0**1022])
+def test_predictions_and_importances_follow_an_extreme_scale(scale):
+    X = np.random.default_rng(0).random((200, 3))
+    y = 2 * X[:, 0] + X[:, 1]
+    plain, scaled = (
+        bagrs.RandomForestRegressor(10, oob_score=False, random_state=0).fit(X, target)
+        for target in (y, y * scale)
+    )
+    np.testing.assert_allclose(scaled.predict(X), plain.predict(X) * scale, rtol=1e-12)
+    np.testing.assert_allclose(scaled.feature_importances_, plain.feature_importances_, rtol=1e-9)

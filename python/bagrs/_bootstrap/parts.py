@@ -67,6 +67,8 @@ def read_parts(
         if scheme in BLOCK_SCHEMES:
             automatic = is_automatic(block_length)
             length = automatic_length(samples, scheme) if automatic else float(block_length)
+            if length == size and not automatic and scheme != "stationary":
+                raise ValueError(f"block_length {size} makes the whole series one block")
         parts.append(Part(samples, Design(scheme, size, labels, length, seed)))
     return parts
 

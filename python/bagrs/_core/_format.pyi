@@ -1,7 +1,10 @@
 from collections.abc import Sequence
 
+import numpy as np
 from bagrs._core import Forest
+from numpy.typing import NDArray
 
+def crc32(bytes: NDArray[np.uint8], so_far: int) -> int: ...
 def check_signature(start: bytes) -> None:
     """Raise ValueError unless a model file could start with these bytes."""
 

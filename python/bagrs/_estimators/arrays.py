@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from bagrs._core import crc32
+
 if TYPE_CHECKING:
     from bagrs._core import _Matrix
 
@@ -58,7 +60,8 @@ def checksum(*parts: object) -> int:
         for start in range(0, len(part), step):
             chunk = part[start : start + step]
             if chunk.dtype.kind in "biuf":
-                total = zlib.crc32(np.ascontiguousarray(chunk, np.float64).data, total)
+                cells = np.ascontiguousarray(chunk, np.float64).ravel()
+                total = crc32(cells.view(np.uint8), total)
             else:
                 total = zlib.crc32(repr(chunk.tolist()).encode(), total)
     return total

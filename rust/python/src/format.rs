@@ -2,6 +2,7 @@
 
 use bagrs_core::format;
 use bagrs_core::table::Outputs;
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -11,6 +12,7 @@ use crate::job::{self, to_python};
 type Bytes<'py> = Bound<'py, PyBytes>;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(crc32, module)?)?;
     module.add_function(wrap_pyfunction!(check_signature, module)?)?;
     module.add_function(wrap_pyfunction!(encode_model, module)?)?;
     module.add_function(wrap_pyfunction!(decode_model, module)?)?;
@@ -59,6 +61,11 @@ fn forest_shape(forest: &Forest) -> (usize, usize, Option<Vec<u32>>) {
 #[pyfunction]
 fn unpickle_forest(py: Python<'_>, file: &[u8]) -> PyResult<Forest> {
     Ok(decode_model(py, file, default_threads(py)?)?.0)
+}
+
+#[pyfunction]
+fn crc32(bytes: PyReadonlyArray1<u8>, so_far: u32) -> PyResult<u32> {
+    Ok(format::crc32(bytes.as_slice()?, so_far))
 }
 
 pub type Reduced<'py> = (Bound<'py, PyAny>, (Bytes<'py>,));

@@ -110,10 +110,21 @@ impl Forest {
     pub fn importances(&self, workers: &Workers) -> Result<Vec<f64>> {
         let of_tree = |_: &mut (), tree: &Arc<Tree>| {
             let statistics = self.statistics(tree)?;
+            // The squares of very large or small targets would overflow or vanish.
+            let is_squared = self.criterion == Criterion::SquaredError && tree.recorded().is_none();
+            let unit = is_squared.then(|| {
+                statistics
+                    .values
+                    .iter()
+                    .fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most))
+            });
             let mut gains = vec![0.0; tree.columns_needed()];
             for (index, node) in tree.nodes().iter().enumerate() {
                 if let Some(children) = node.children() {
-                    gains[node.column()] += statistics.gain(index, children);
+                    gains[node.column()] += match unit {
+                        Some(unit) => statistics.squared_gain(children, unit),
+                        None => statistics.gain(index, children),
+                    };
                 }
             }
             let shares = normalised(gains).into_iter().enumerate();

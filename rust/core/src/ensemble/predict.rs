@@ -81,6 +81,22 @@ impl Forest {
                 }
             })?;
         sums.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
+        if sums.iter().all(|mean| mean.is_finite()) {
+            return Ok(sums);
+        }
+        // Targets near the largest double overflowed: for those rows, divide before adding.
+        let means: Vec<f64> =
+            self.fold_leaves(matrix, outputs.width(), workers, |means, tree, leaf| {
+                let mut own = vec![0.0; means.len()];
+                trees[tree].value(leaf).add_to(&mut own);
+                means
+                    .iter_mut()
+                    .zip(own)
+                    .for_each(|(mean, value)| *mean += value / trees.len() as f64);
+            })?;
+        for (sum, mean) in sums.iter_mut().zip(means).filter(|(sum, _)| !sum.is_finite()) {
+            *sum = mean.clamp(f64::MIN, f64::MAX);
+        }
         Ok(sums)
     }
 

@@ -30,6 +30,13 @@ impl Statistics {
         self.nodes[node].weight * self.nodes[node].impurity
     }
 
+    /// The squared error that a split removes, from its children's means in the given unit.
+    pub fn squared_gain(&self, [left, right]: [usize; 2], unit: f64) -> f64 {
+        let gaps = self.value(left).iter().zip(self.value(right)).map(|(a, b)| a / unit - b / unit);
+        gaps.map(|gap| gap * gap).sum::<f64>()
+            / (1.0 / self.nodes[left].weight + 1.0 / self.nodes[right].weight)
+    }
+
     /// The weighted impurity that a split removes.
     pub fn gain(&self, node: usize, [left, right]: [usize; 2]) -> f64 {
         (self.risk(node) - self.risk(left) - self.risk(right)).max(0.0)

@@ -26,6 +26,7 @@ pub struct LevelSearch {
     order: Vec<(f64, u32)>,
     side: Vec<f64>,
     axis: Vec<f64>,
+    deviations: Vec<f64>,
 }
 
 impl LevelSearch {
@@ -147,7 +148,7 @@ impl LevelSearch {
         let width = tally.width();
         let channels = if tally.orders_levels() { 1 } else { tally.channels() };
         self.find_axis(width, channels);
-        let position = |sums: &[f64]| dot(&sums[CHANNELS..], &self.axis) / sums[WEIGHT];
+        let position = |sums: &[f64]| dot(sums, &self.axis) / sums[WEIGHT];
         self.order.clear();
         self.order.extend(self.sums.chunks_exact(width).map(position).zip(0..));
         self.order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
@@ -168,42 +169,47 @@ impl LevelSearch {
         }
     }
 
-    /// The first principal component of the levels' means, each weighted by its level.
+    /// The first principal component of the levels' means, each weighted by its level. Vectors
+    /// are as wide as the sums and zero off the channels, so that they go in whole quads.
+    #[inline(always)]
     fn find_axis(&mut self, width: usize, channels: usize) {
         self.axis.clear();
+        self.axis.resize(width, 0.0);
+        self.axis[CHANNELS..][..channels].fill(1.0);
         if channels == 1 {
-            return self.axis.push(1.0);
+            return;
         }
-        let levels = || self.sums.chunks_exact(width);
-        let (centre, next) = zeroed(&mut self.side, 2 * channels).split_at_mut(channels);
-        let weight: f64 = levels().map(|sums| sums[WEIGHT]).sum();
-        for sums in levels() {
-            centre.iter_mut().zip(&sums[CHANNELS..]).for_each(|(mean, sum)| *mean += sum / weight);
+        let (totals, next) = zeroed(&mut self.side, 2 * width).split_at_mut(width);
+        self.sums.chunks_exact(width).for_each(|sums| add_times(totals, sums, 1.0));
+        // Each level's excess over the root of its weight. The longest is a start that the
+        // component cannot be blind to.
+        let (mut start, mut longest) = (0, 0.0);
+        self.deviations.clone_from(&self.sums);
+        for (level, deviation) in self.deviations.chunks_exact_mut(width).enumerate() {
+            let (share, scale) =
+                (deviation[WEIGHT] / totals[WEIGHT], 1.0 / deviation[WEIGHT].sqrt());
+            add_times(deviation, totals, -share);
+            deviation
+                .iter_mut()
+                .zip(&self.axis)
+                .for_each(|(part, is_channel)| *part *= scale * is_channel);
+            let length = dot(deviation, deviation);
+            if length > longest {
+                (start, longest) = (level, length);
+            }
         }
-        let excess = |sums: &[f64], k: usize| sums[CHANNELS + k] - centre[k] * sums[WEIGHT];
-        // The level that contributes most is a start that the component cannot be blind to.
-        let contribution = |sums: &[f64]| {
-            (0..channels).map(|k| excess(sums, k) * excess(sums, k)).sum::<f64>() / sums[WEIGHT]
-        };
-        let start =
-            levels().map(|sums| (contribution(sums), sums)).max_by(|a, b| a.0.total_cmp(&b.0));
-        self.axis.extend((0..channels).map(|k| start.map_or(0.0, |(_, sums)| excess(sums, k))));
+        self.axis.copy_from_slice(&self.deviations[start * width..][..width]);
         for _ in 0..POWER_STEPS {
             next.fill(0.0);
-            let centre_position = dot(centre, &self.axis);
-            for sums in levels() {
-                let along = dot(&sums[CHANNELS..], &self.axis) / sums[WEIGHT] - centre_position;
-                next.iter_mut().enumerate().for_each(|(k, sum)| *sum += along * excess(sums, k));
+            for deviation in self.deviations.chunks_exact(width) {
+                add_times(next, deviation, dot(deviation, &self.axis));
             }
-            let length = dot(next, next).sqrt();
-            let has_settled =
-                dot(next, &self.axis) >= SETTLED * length * dot(&self.axis, &self.axis).sqrt();
-            if length > 0.0 {
-                self.axis.iter_mut().zip(&*next).for_each(|(part, sum)| *part = sum / length);
-            }
-            if has_settled {
+            let (length, along) = (dot(next, next).sqrt(), dot(next, &self.axis));
+            if along >= SETTLED * length * dot(&self.axis, &self.axis).sqrt() {
                 break;
             }
+            self.axis.fill(0.0);
+            add_times(&mut self.axis, next, 1.0 / length);
         }
     }
 }
@@ -217,5 +223,7 @@ fn add_times(sums: &mut [f64], parts: &[f64], factor: f64) {
 
 #[inline(always)]
 fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+    let quads = a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0);
+    let parts = quads.fold([0.0; 4], |parts, (a, b)| each(|k| parts[k] + a[k] * b[k]));
+    (parts[0] + parts[2]) + (parts[1] + parts[3])
 }

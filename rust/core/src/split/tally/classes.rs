@@ -125,7 +125,8 @@ impl<'a, L: Loss, const SINGLE: bool> Classes<'a, L, SINGLE> {
         for (share, total) in shares[CHANNELS..next].iter_mut().zip(&totals[CHANNELS..]) {
             *share = total * per_weight;
             squared_shares += *share * *share;
-            impurity += *share * (weight - total);
+            impurity +=
+                if L::IS_SQUARED { *share * (weight - total) } else { -total * libm::log(*share) };
         }
         shares[next..next + 3].fill(0.0);
         for (sample, slots) in samples.iter().zip(slots.chunks_exact_mut(outputs)) {
@@ -139,10 +140,10 @@ impl<'a, L: Loss, const SINGLE: bool> Classes<'a, L, SINGLE> {
         }
         (self.weight, self.lightest, self.channels, self.squared_shares) =
             (weight, step, next - CHANNELS, squared_shares);
-        let perfect_gain = if L::IS_SQUARED { impurity } else { f64::INFINITY };
+
         Ok(Loaded {
             weight,
-            perfect_gain,
+            perfect_gain: impurity,
             gain_unit: self.impurity_factor / outputs as f64,
             is_portable: false,
         })

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use super::{Channel, Numbers};
 use crate::Result;
 use crate::simd::each;
-use crate::split::tally::loss::Loss;
+use crate::split::tally::loss::{Loss, Part};
 use crate::split::tally::{
     CHANNELS, Grid, Loaded, ROWS, Tally, WEIGHT, larger, power_of_two_below, smaller,
 };
@@ -159,10 +159,19 @@ impl<L: Loss, const SINGLE: bool> Numbers<'_, L, SINGLE> {
         }
         self.tilt = if self.is_signs { self.first.mean } else { 0.0 };
         let squares = sum_of(squares) - self.tilt * self.first.total;
+        let positive = self.first.total;
+        let perfect_gain = match (L::IS_SQUARED, self.targets.classes().is_empty()) {
+            (true, _) => squares,
+            (false, false) => L::gain(
+                Part { weight: positive, sum: positive },
+                Part { weight: self.weight - positive, sum: 0.0 },
+            ),
+            (false, true) => f64::INFINITY,
+        };
         let unit = if L::IS_SQUARED { self.unit * self.unit } else { self.unit };
         Ok(Loaded {
             weight: self.weight,
-            perfect_gain: if L::IS_SQUARED { squares } else { f64::INFINITY },
+            perfect_gain,
             gain_unit: unit * self.impurity_factor / outputs as f64,
             is_portable: false,
         })
