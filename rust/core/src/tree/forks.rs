@@ -4,15 +4,28 @@
 //! its donor would turn the other way at a split on its path. So one walk finds the first such fork
 //! of every group, and only the forks are walked on. Like [`Tree::walk`], both stages advance many
 //! walks a level at a time, without branches.
+//!
+//! Walks are sifted by bit masks, apart from the steps. A store whose address depends on a step
+//! can hold up the loads of all the steps after it.
 #![allow(unsafe_code)] // Bounds checks would be a third of the step.
 
+mod routes;
+
+use self::routes::{ByRule, Keyed, Route};
 use super::{Node, Tree};
 use crate::parallel::Workers;
+use crate::simd::each;
 use crate::table::{Matrix, Tile};
 use crate::{Result, ensure, memory};
 
 /// Rows in flight: with their forks they stay in the first-level cache.
 const MOST_ROWS: usize = 128;
+
+/// Arrivals are dropped only this often.
+const LEVELS_PER_ROUND: usize = 4;
+
+/// Walks that one mask describes.
+const MASK_BITS: usize = u64::BITS as usize;
 
 /// Bytes for noting which groups each row in flight has forked on.
 const MOST_MARKS: usize = 1 << 22;
@@ -92,6 +105,12 @@ pub(crate) struct Batch<'a> {
 /// Scratch space, reused from tree to tree.
 #[derive(Debug, Default)]
 pub(crate) struct Walker {
+    keyed: Keyed,
+    walks: Walks,
+}
+
+#[derive(Debug, Default)]
+struct Walks {
     forks: Vec<Fork>,
     arrived: Vec<Fork>,
     /// Rows in flight by groups; all false between batches.
@@ -111,7 +130,15 @@ impl Walker {
     ) -> Result<()> {
         assert!(tree.columns_needed <= groups.columns());
         let height = (MOST_MARKS / (groups.count + 1)).clamp(1, MOST_ROWS);
-        memory::resize(&mut self.marks, height * (groups.count + 1), false)?;
+        let Self { keyed, walks } = self;
+        memory::resize(&mut walks.marks, height * (groups.count + 1), false)?;
+        let (nodes, group_of) = (tree.nodes(), &groups.of_column[..]);
+        let is_keyed = matches!(cells, Cells::Dense(tile) if Keyed::suits(tree, tile));
+        if is_keyed {
+            keyed.set_tree(tree, group_of)?;
+        } else if 32 * ring.len() > nodes.len() {
+            nodes.iter().step_by(4).for_each(|node| memory::prefetch(node));
+        }
         let mut leaves = [0; MOST_ROWS];
         for (index, rows) in ring.chunks(height).enumerate() {
             workers.checkpoint()?;
@@ -122,120 +149,153 @@ impl Walker {
             let forks = match cells {
                 Cells::Dense(tile) => {
                     assert!(groups.columns() == tile.columns());
-                    let lines = members.map(|row| tile.row(row).as_ptr());
-                    // SAFETY: `walk_batch` asks only for places of the batch, or one more, and for
-                    // the columns of the tree, which the assertions put inside a row of the tile.
-                    let cell =
-                        |place: usize, column| unsafe { *lines.get_unchecked(place).add(column) };
-                    if !tree.has_levels && !tile.has_missing() {
-                        self.walk_batch(tree, groups, leaves, |node, place| {
-                            cell(place, node.column()) > node.number()
-                        })
+                    if is_keyed {
+                        walks.run(keyed.route(tile, &members[..=rows.len()]), groups, leaves)
                     } else {
-                        self.walk_batch(tree, groups, leaves, |node, place| {
-                            tree.goes_right(node, cell(place, node.column()))
-                        })
+                        let lines: [_; MOST_ROWS + 1] = each(|at| tile.row(members[at]).as_ptr());
+                        // SAFETY: a route is asked only for places of the batch, or one more, and
+                        // the assertions put the columns of the tree inside a row of the tile.
+                        let cell = |node: &Node, place: usize| unsafe {
+                            *lines.get_unchecked(place).add(node.column())
+                        };
+                        if !tree.has_levels && !tile.has_missing() {
+                            let goes_right = |node: &Node, at| cell(node, at) > node.number();
+                            walks.run(ByRule { nodes, group_of, goes_right }, groups, leaves)
+                        } else {
+                            let goes_right =
+                                |node: &Node, at| tree.goes_right(node, cell(node, at));
+                            walks.run(ByRule { nodes, group_of, goes_right }, groups, leaves)
+                        }
                     }
                 }
                 Cells::Sparse(stored, starts) => {
-                    self.walk_batch(tree, groups, leaves, |node, place| {
+                    let goes_right = |node: &Node, place: usize| {
                         let row = &stored[starts[members[place]]..starts[members[place] + 1]];
                         let found =
                             row.binary_search_by_key(&node.column(), |cell| cell.0 as usize);
                         tree.goes_right(node, found.map_or(0.0, |at| row[at].1))
-                    })
+                    };
+                    walks.run(ByRule { nodes, group_of, goes_right }, groups, leaves)
                 }
             }?;
             visit(Batch { rows, donors: &members[1..=rows.len()], leaves, forks })?;
         }
         Ok(())
     }
+}
 
-    /// `goes_right(node, place)` routes a row of the batch; the row at `place + 1` is its donor.
+impl Walks {
+    /// Walks one batch, in which the row at `place + 1` is the donor. Returns the forks' leaves.
     #[inline(never)] // Each loop needs all the registers.
-    fn walk_batch(
+    fn run(
         &mut self,
-        tree: &Tree,
+        route: impl Route,
         groups: &ColumnGroups,
         leaves: &mut [u32],
-        goes_right: impl Fn(&Node, usize) -> bool + Copy,
     ) -> Result<&[Fork]> {
-        let found = self.find_forks(tree, groups, leaves, goes_right)?;
-        let (nodes, group_of) = (tree.nodes(), &groups.of_column[..]);
-        let forks = &mut self.forks[..found];
-        let arrived = memory::scratch(&mut self.arrived, found)?;
-        let (mut live, mut done) = (found, 0);
-        while live > 0 {
-            let mut kept = 0;
-            for index in 0..live {
-                // SAFETY: `kept <= index < live <= found`, and `done < found` as this fork has not
-                // arrived. A fork moves only to a split's child. `walk` asserts the columns.
-                unsafe {
-                    let fork = *forks.get_unchecked(index);
-                    let node = nodes.get_unchecked(fork.node as usize);
-                    let borrows = *group_of.get_unchecked(node.column()) == fork.group;
-                    let right = goes_right(node, fork.place as usize + usize::from(borrows));
-                    *arrived.get_unchecked_mut(done) = fork;
-                    *forks.get_unchecked_mut(kept) =
-                        Fork { node: node.next + u32::from(right), ..fork };
-                    done += usize::from(node.is_leaf());
-                    kept += usize::from(!node.is_leaf());
+        let found = self.find_forks(route, leaves)?;
+        let found = keep_first_forks(&mut self.forks[..found], groups.count, &mut self.marks);
+        let mut live = &mut self.forks[..found];
+        let (arrived, mut done) = (memory::scratch(&mut self.arrived, found)?, 0);
+        while !live.is_empty() {
+            for _ in 0..LEVELS_PER_ROUND {
+                for fork in &mut *live {
+                    // SAFETY: the route gave the node, and the place is of the batch.
+                    fork.node = unsafe {
+                        let borrows = route.group(fork.node) == fork.group;
+                        route.child(fork.node, fork.place as usize + usize::from(borrows))
+                    };
                 }
             }
-            live = kept;
+            live = drop_arrivals(live, route, |fork| {
+                arrived[done] = fork;
+                done += 1;
+            });
         }
         Ok(arrived)
     }
 
-    /// Walks the rows as they are. Returns the number of first forks, which start `self.forks`.
+    /// Walks the rows as they are. Returns the number of their forks, which start `self.forks`.
     #[inline(never)]
-    fn find_forks(
-        &mut self,
-        tree: &Tree,
-        groups: &ColumnGroups,
-        leaves: &mut [u32],
-        goes_right: impl Fn(&Node, usize) -> bool,
-    ) -> Result<usize> {
-        let mut walks: [(u32, u32); MOST_ROWS] = std::array::from_fn(|place| (place as u32, 0));
-        let (nodes, mut live, mut found) = (tree.nodes(), leaves.len(), 0);
-        while live > 0 {
-            let forks = memory::scratch(&mut self.forks, found + live)?;
-            let mut kept = 0;
-            for index in 0..live {
-                // SAFETY: `kept <= index < live <= leaves.len() <= MOST_ROWS`, and there is room
-                // for a fork of every walk. A walk is kept only at a split, which has children.
-                unsafe {
-                    let (place, at) = *walks.get_unchecked(index);
-                    let node = nodes.get_unchecked(at as usize);
-                    let own = goes_right(node, place as usize);
-                    let borrowed = goes_right(node, place as usize + 1);
-                    // The column stands in for the group until the forks are sifted.
-                    let (group, other) = (node.column() as u32, node.next + u32::from(borrowed));
-                    *forks.get_unchecked_mut(found) = Fork { place, group, node: other };
-                    found += usize::from((own != borrowed) & !node.is_leaf());
-                    *leaves.get_unchecked_mut(place as usize) = at;
-                    *walks.get_unchecked_mut(kept) = (place, node.next + u32::from(own));
-                    kept += usize::from(!node.is_leaf());
+    fn find_forks(&mut self, route: impl Route, leaves: &mut [u32]) -> Result<usize> {
+        let mut walks: [Fork; MOST_ROWS] =
+            each(|place| Fork { place: place as u32, group: 0, node: 0 });
+        let (mut live, mut found) = (&mut walks[..leaves.len()], 0);
+        let mut turns = [(0, 0); MASK_BITS];
+        while !live.is_empty() {
+            let forks = memory::scratch(&mut self.forks, found + LEVELS_PER_ROUND * live.len())?;
+            for _ in 0..LEVELS_PER_ROUND {
+                for walks in live.chunks_mut(MASK_BITS) {
+                    let mut differ = 0;
+                    for (walk, turn) in walks.iter_mut().zip(&mut turns).rev() {
+                        let (at, place) = (walk.node, walk.place as usize);
+                        // SAFETY: `at` is the root or from the route, and the place is of the batch.
+                        let (own, borrowed, group) = unsafe {
+                            (route.child(at, place), route.child(at, place + 1), route.group(at))
+                        };
+                        differ = 2 * differ + u64::from(own != borrowed);
+                        (walk.node, *turn) = (own, (group, borrowed));
+                    }
+                    for_each_one(differ, |bit| {
+                        let (group, node) = turns[bit];
+                        forks[found] = Fork { place: walks[bit].place, group, node };
+                        found += 1;
+                    });
                 }
             }
-            live = kept;
+            live = drop_arrivals(live, route, |walk| leaves[walk.place as usize] = walk.node);
         }
-        Ok(keep_first_forks(&mut self.forks[..found], groups, &mut self.marks))
+        Ok(found)
     }
 }
 
-/// Turns columns into groups, moves each row's first fork of each group to the front, and counts
-/// those. A later one is not on the row's path once the group is permuted.
-fn keep_first_forks(forks: &mut [Fork], groups: &ColumnGroups, marks: &mut [bool]) -> usize {
-    let mark = |fork: &Fork| fork.place as usize * (groups.count + 1) + fork.group as usize;
-    let mut kept = 0;
-    for index in 0..forks.len() {
-        let fork = Fork { group: groups.of_column[forks[index].group as usize], ..forks[index] };
-        let is_permuted = fork.group as usize != groups.count;
-        let has_forked = std::mem::replace(&mut marks[mark(&fork)], is_permuted);
-        forks[kept] = fork;
-        kept += usize::from(is_permuted & !has_forked);
+#[inline(always)]
+fn for_each_one(mut mask: u64, mut visit: impl FnMut(usize)) {
+    while mask != 0 {
+        visit(mask.trailing_zeros() as usize);
+        mask &= mask - 1;
     }
+}
+
+/// Moves the forks that `stays` to the front, in order, and counts them. `leave` gets the others.
+#[inline(always)]
+fn sift(
+    forks: &mut [Fork],
+    mut stays: impl FnMut(&Fork) -> bool,
+    mut leave: impl FnMut(Fork),
+) -> usize {
+    let mut kept = 0;
+    for first in (0..forks.len()).step_by(MASK_BITS) {
+        let run = &forks[first..forks.len().min(first + MASK_BITS)];
+        let unused = MASK_BITS - run.len();
+        let mask = run.iter().fold(0, |mask, fork| 2 * mask + u64::from(stays(fork)));
+        let mask = (mask << unused).reverse_bits();
+        for_each_one(!mask & u64::MAX >> unused, |bit| leave(run[bit]));
+        for_each_one(mask, |bit| {
+            forks[kept] = forks[first + bit];
+            kept += 1;
+        });
+    }
+    kept
+}
+
+/// Hands the walks that are at a leaf to `arrive`, and returns the others.
+#[inline(always)]
+fn drop_arrivals(walks: &mut [Fork], route: impl Route, arrive: impl FnMut(Fork)) -> &mut [Fork] {
+    let kept = sift(walks, |walk| !route.is_leaf(walk.node), arrive);
+    &mut walks[..kept]
+}
+
+/// Moves each row's first fork of each group to the front, and counts those. A later one is not on
+/// the row's path once the group is permuted.
+#[inline(never)]
+fn keep_first_forks(forks: &mut [Fork], groups: usize, marks: &mut [bool]) -> usize {
+    let mark = |fork: &Fork| fork.place as usize * (groups + 1) + fork.group as usize;
+    let is_first = |fork: &Fork| {
+        let is_permuted = fork.group as usize != groups;
+        is_permuted & !std::mem::replace(&mut marks[mark(fork)], is_permuted)
+    };
+    let kept = sift(forks, is_first, |_| ());
     forks[..kept].iter().for_each(|fork| marks[mark(fork)] = false);
     kept
 }
