@@ -87,6 +87,12 @@ def choose_scheme(scheme: str | None, groups: Any, block_length: Any) -> str:
     return scheme
 
 
+def check_blocks(scheme: str, block_length: Any, size: int) -> None:
+    """One fixed block would put every row in every resample, and give an error of zero."""
+    if scheme in ("circular", "moving") and block_length == size:
+        raise ValueError(f"block_length {size} makes the whole series one block")
+
+
 def is_automatic(block_length: Any) -> bool:
     return block_length is None or (isinstance(block_length, str) and block_length == "auto")
 

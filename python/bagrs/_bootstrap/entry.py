@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bagrs._bootstrap.built_in import BuiltIn, BuiltInEvaluator, recognise
 from bagrs._bootstrap.callables import CallableEvaluator, Function
 from bagrs._bootstrap.checks import Seed, check_count, check_number
-from bagrs._bootstrap.design import Design, choose_scheme, draw_seeds, number_groups
+from bagrs._bootstrap.design import Design, check_blocks, choose_scheme, draw_seeds, number_groups
 from bagrs._bootstrap.evaluator import Evaluator
 from bagrs._bootstrap.intervals import Request
 from bagrs._bootstrap.parts import read_parts
@@ -162,6 +162,7 @@ def resample(
     """
     n, replicates = check_count("n", n, 1), range(check_count("n_resamples", n_resamples, 0))
     scheme = choose_scheme(scheme, groups, block_length)
+    check_blocks(scheme, block_length, n)
     length = None if block_length is None else check_number("block_length", block_length)
     design = Design(scheme, n, number_groups(groups, n), length, *draw_seeds(rng, 1))
     if scheme == "bayesian":

@@ -10,6 +10,7 @@ from bagrs._bootstrap.checks import Rows, Seed, check_choice
 from bagrs._bootstrap.design import (
     BLOCK_SCHEMES,
     Design,
+    check_blocks,
     choose_scheme,
     draw_seeds,
     is_automatic,
@@ -57,6 +58,7 @@ def read_parts(
             after = "" if kept is None else " that are not missing"
             raise ValueError(f"a sample needs at least 2 observations{after}, got {size}")
         labels = number_groups(labels, len(samples[0]), kept)
+        check_blocks(scheme, block_length, size)
         if scheme == "cluster" and labels is not None and not labels.any():
             raise ValueError("scheme 'cluster' needs at least 2 groups, got 1")
         if scheme == "stratified" and labels is not None and labels.max() + 1 == size:
@@ -67,8 +69,6 @@ def read_parts(
         if scheme in BLOCK_SCHEMES:
             automatic = is_automatic(block_length)
             length = automatic_length(samples, scheme) if automatic else float(block_length)
-            if length == size and not automatic and scheme != "stationary":
-                raise ValueError(f"block_length {size} makes the whole series one block")
         parts.append(Part(samples, Design(scheme, size, labels, length, seed)))
     return parts
 
