@@ -1,10 +1,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from bagrs._core import Forest
+from bagrs._core import Forest, _Matrix
 from numpy.typing import NDArray
 
-def crc32(bytes: NDArray[np.uint8], so_far: int) -> int: ...
+def fingerprint(x: _Matrix, threads: int) -> int:
+    """A checksum of the values, whatever their precision and layout."""
+
 def check_signature(start: bytes) -> None:
     """Raise ValueError unless a model file could start with these bytes."""
 

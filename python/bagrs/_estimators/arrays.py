@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bagrs._core import crc32
+from bagrs._core import fingerprint
 
 if TYPE_CHECKING:
     from bagrs._core import _Matrix
@@ -15,9 +15,6 @@ if TYPE_CHECKING:
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.uint32]
-
-# A chunk of this many doubles stays in cache between its conversion and its checksum.
-_CHUNK_CELLS = 1 << 15
 
 
 def row_count(matrix: "_Matrix") -> int:
@@ -56,17 +53,12 @@ def checksum(*parts: object) -> int:
             total = zlib.crc32(repr(part).encode(), total)
             continue
         total = zlib.crc32(repr(part.shape).encode(), total)
-        step = max(1, _CHUNK_CELLS * len(part) // max(1, part.size))
-        for start in range(0, len(part), step):
-            chunk = part[start : start + step]
-            if chunk.dtype.kind in "biuf":
-                cells = np.ascontiguousarray(chunk, np.float64).ravel()
-                total = crc32(cells.view(np.uint8), total)
-            else:
-                total = zlib.crc32(repr(chunk.tolist()).encode(), total)
+        if part.dtype.kind not in "biuf":
+            total = zlib.crc32(repr(part.tolist()).encode(), total)
+        elif part.size:
+            cells = part if part.dtype == np.float32 else part.astype(np.float64, copy=False)
+            cells = np.require(cells.reshape(len(cells), -1), requirements="CA")
+            total = zlib.crc32(repr(fingerprint(cells, 1)).encode(), total)
     return total
 
 
-def fingerprint(matrix: "_Matrix") -> int:
-    """What a model remembers of its training matrix, to recognise it later."""
-    return checksum(*matrix) if isinstance(matrix, tuple) else checksum(matrix)

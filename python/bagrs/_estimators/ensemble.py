@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from bagrs._core import Bags
-from bagrs._estimators.arrays import Array, Codes, Floats, fingerprint
+from bagrs._core import Bags, fingerprint
+from bagrs._estimators.arrays import Array, Codes, Floats
 from bagrs._estimators.base import Classifier, Model
 from bagrs._estimators.members import TreeViews
 from bagrs._estimators.oob import OutOfBagReport
@@ -59,7 +59,7 @@ class FittedEnsemble(Model):
         return matrix
 
     def _fingerprint_of(self, matrix: Any) -> int:
-        return fingerprint(matrix)
+        return fingerprint(matrix, self._threads())
 
     def _member_predictions(self, X: Any) -> Iterator[Floats]:
         """Each member's rows-by-width predictions in turn."""

@@ -56,7 +56,7 @@ class Ensemble(EnsembleInsightMixin, FittedEnsemble):
 
     def _run(self, plan: Plan, grow: Grower | None = None) -> Self:
         """Grow what is missing and finish. `grow` may stand in for `Plan.grow`."""
-        checksums = plan.fingerprint(), plan.recipe()
+        checksums = plan.fingerprint(self._threads()), plan.recipe()
         resumes = self._resumes()
         mixed = resumes and checksums != (self._fingerprint, self._recipe)
         why_no_oob = self._why_no_oob(plan, mixed)

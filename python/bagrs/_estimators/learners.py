@@ -218,7 +218,7 @@ class LearnerPlan(Plan):
             return rows, np.empty((0, sum(counts) if counts else self.targets.n_outputs))
         return rows, learner.predict(_safe_indexing(self.table, rows), counts, self.hard)
 
-    def fingerprint(self) -> int:
+    def fingerprint(self, threads: int) -> int:
         return table_fingerprint(self.table)
 
     def describe(self, size: int) -> dict[str, str]:

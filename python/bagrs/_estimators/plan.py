@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from bagrs._core import Bags, Forest, OutOfBag
-from bagrs._estimators.arrays import Floats, checksum, fingerprint
+from bagrs._core import Bags, Forest, OutOfBag, fingerprint
+from bagrs._estimators.arrays import Floats, checksum
 from bagrs._estimators.parameters import growth_options, monotonic_directions
 from bagrs._estimators.targets import Targets
 
@@ -54,7 +54,7 @@ class Plan(ABC):
         """Add what members `start` onwards predict for the rows that they left out."""
 
     @abstractmethod
-    def fingerprint(self) -> int:
+    def fingerprint(self, threads: int) -> int:
         """A checksum of X."""
 
     @abstractmethod
@@ -121,8 +121,8 @@ class TreePlan(Plan):
     def account(self, accounts: OutOfBag, members: Forest, start: int, threads: int) -> None:
         accounts.add_trees(members, self.matrix, self.bags, start, threads)
 
-    def fingerprint(self) -> int:
-        return fingerprint(self.matrix)
+    def fingerprint(self, threads: int) -> int:
+        return fingerprint(self.matrix, threads)
 
     def describe(self, size: int) -> dict[str, str]:
         return {

@@ -1,7 +1,7 @@
 //! numpy arrays to core types and back.
 
 use bagrs_core::split::{Criterion, SplitOptions};
-use bagrs_core::table::{Csr, Dense, Matrix, Targets};
+use bagrs_core::table::{Cell, Csr, Dense, Matrix, Targets};
 use bagrs_core::tree::GrowthOptions;
 use numpy::ndarray::Dimension;
 use numpy::prelude::*;
@@ -54,9 +54,7 @@ impl MatrixArgument<'_> {
     }
 }
 
-fn dense<'a, T: Element + Copy + Into<f64>>(
-    array: &'a PyReadonlyArray2<T>,
-) -> PyResult<Dense<'a, T>> {
+fn dense<'a, T: Element + Cell>(array: &'a PyReadonlyArray2<T>) -> PyResult<Dense<'a, T>> {
     let shape = array.shape();
     Dense::new(array.as_slice()?, shape[0], shape[1], !array.is_c_contiguous()).map_err(to_python)
 }

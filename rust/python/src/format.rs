@@ -2,17 +2,18 @@
 
 use bagrs_core::format;
 use bagrs_core::table::Outputs;
-use numpy::PyReadonlyArray1;
+
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use crate::convert::MatrixArgument;
 use crate::forest::Forest;
 use crate::job::{self, to_python};
 
 type Bytes<'py> = Bound<'py, PyBytes>;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(crc32, module)?)?;
+    module.add_function(wrap_pyfunction!(fingerprint, module)?)?;
     module.add_function(wrap_pyfunction!(check_signature, module)?)?;
     module.add_function(wrap_pyfunction!(encode_model, module)?)?;
     module.add_function(wrap_pyfunction!(decode_model, module)?)?;
@@ -64,8 +65,9 @@ fn unpickle_forest(py: Python<'_>, file: &[u8]) -> PyResult<Forest> {
 }
 
 #[pyfunction]
-fn crc32(bytes: PyReadonlyArray1<u8>, so_far: u32) -> PyResult<u32> {
-    Ok(format::crc32(bytes.as_slice()?, so_far))
+fn fingerprint(py: Python<'_>, x: MatrixArgument, threads: usize) -> PyResult<u32> {
+    let matrix = x.view()?;
+    job::run(py, threads, None, |workers| matrix.fingerprint(workers))
 }
 
 pub type Reduced<'py> = (Bound<'py, PyAny>, (Bytes<'py>,));

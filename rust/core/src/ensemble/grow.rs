@@ -65,7 +65,8 @@ impl Training<'_> {
     ) -> Result<Vec<Arc<Tree>>> {
         let Self { table, targets, bags, options } = *self;
         let level = simd::level()?;
-        let bins = FixedBins::if_useful(table, &options.split)?;
+        let are_carried = options.criterion == Criterion::Gini && targets.outputs().width() == 2;
+        let bins = FixedBins::if_useful(table, &options.split, are_carried, workers)?;
         let new_grower = || {
             Grower::new(
                 targets,

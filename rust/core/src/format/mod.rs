@@ -19,13 +19,6 @@ use crate::ensemble::Forest;
 use crate::parallel::Workers;
 use crate::{Error, Result};
 
-/// Continues the CRC-32 `so_far`, several times as fast as zlib does.
-pub fn crc32(bytes: &[u8], so_far: u32) -> u32 {
-    let mut hasher = crc32fast::Hasher::new_with_initial(so_far);
-    hasher.update(bytes);
-    hasher.finalize()
-}
-
 /// Enough nodes for trees to share thresholds and values, few enough for a block to stay in cache.
 const NODES_PER_BLOCK: usize = 1 << 17;
 

@@ -1,6 +1,9 @@
 //! One column, coded as the ranks of its distinct values. Growth never sees a float.
 
-use crate::parallel::Workers;
+use super::Lines;
+
+use super::matrix::Cell;
+use super::ranking::Ranker;
 use crate::{Result, memory};
 
 /// The rank of a missing value. Present values have ranks from 1.
@@ -39,13 +42,6 @@ enum Values {
     Double(Vec<f64>),
 }
 
-/// Buffers for coding, reused from column to column.
-#[derive(Default)]
-pub(super) struct Scratch {
-    words: Vec<u64>,
-    values: Vec<f64>,
-}
-
 #[derive(Debug)]
 pub struct Column {
     values: Values,
@@ -61,64 +57,36 @@ pub struct Column {
 }
 
 impl Column {
-    /// Codes `cells` into `ranks`. A further `zeros` cells are zero, as in a sparse column; the
-    /// common rank is then theirs.
-    pub(super) fn code(
-        cells: &[f64],
-        zeros: usize,
-        ranks: &mut Vec<u32>,
-        scratch: &mut Scratch,
-        workers: &Workers,
-    ) -> Result<Self> {
-        ranks.clear();
-        memory::resize(ranks, cells.len(), MISSING)?;
-        let Scratch { words, values } = scratch;
-        match rank_few_values(cells, ranks) {
-            Some(few) => values.clone_from(&few),
-            None => rank_by_sorting(cells, ranks, words, values, workers)?,
-        }
-        let common = if zeros > 0 {
-            let below = values.partition_point(|&value| value < 0.0);
-            if values.get(below) != Some(&0.0) {
-                values.insert(below, 0.0);
-                ranks.iter_mut().for_each(|rank| *rank += u32::from(*rank as usize > below));
-            }
-            below as u32 + 1
+    pub(super) fn new<T: Cell>(ranked: &Ranker<T>) -> Result<Self> {
+        let values = || ranked.values.iter().map(|&value| value.into());
+        let values = if values().all(|value: f64| f64::from(value as f32) == value) {
+            Values::Single(memory::collect(values().map(|value| value as f32))?)
         } else {
-            majority_candidate(ranks)
+            Values::Double(memory::collect(values())?)
         };
-        let values = if values.iter().all(|&value| f64::from(value as f32) == value) {
-            Values::Single(memory::collect(values.iter().map(|&value| value as f32))?)
-        } else {
-            Values::Double(memory::collect(values.iter().copied())?)
-        };
-        let has_missing = ranks.contains(&MISSING);
         Ok(Self {
             values,
-            has_missing,
+            has_missing: ranked.ranks.contains(&MISSING),
             is_categorical: false,
             has_many_levels: false,
-            common,
+            common: MISSING,
             list: None,
         })
     }
 
-    /// Makes the list, from the rank and the row of every cell that is not a sparse zero.
-    pub(super) fn make_list(
-        &mut self,
-        ranks: &[u32],
-        rows: impl Iterator<Item = u32>,
-        workers: &Workers,
-    ) -> Result<()> {
-        let mut list = Vec::new();
-        memory::reserve(&mut list, ranks.iter().filter(|&&rank| rank != self.common).count())?;
-        let others = ranks.iter().zip(rows).filter(|&(&rank, _)| rank != self.common);
-        list.extend(
-            others.map(|(&rank, row)| Key::new(if rank > self.common { !rank } else { rank }, row)),
-        );
-        workers.sort(&mut list)?;
-        self.list = Some(list);
-        Ok(())
+    /// A list that leaves out `common`, from the rank and the row of at least every other cell.
+    pub fn list_without<I: Iterator<Item = (u32, u32)>>(
+        &self,
+        common: u32,
+        cells: impl Fn() -> I,
+    ) -> Result<Vec<Key>> {
+        let highest = self.highest_rank().max(common);
+        let place_and_key = |(rank, row): (u32, u32)| match rank > common {
+            true => ((common + (highest - rank)) as usize, Key::new(!rank, row)),
+            false => (rank as usize, Key::new(rank, row)),
+        };
+        let others = || cells().filter(|&(rank, _)| rank != common).map(place_and_key);
+        Ok(Lines::new(highest as usize, others)?.into_items())
     }
 
     /// Whether a rank in the list is complemented.
@@ -148,11 +116,21 @@ impl Column {
     }
 
     /// The value of a rank that is not [`MISSING`].
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, rank: u32) -> f64 {
         match &self.values {
             Values::Single(values) => f64::from(values[rank as usize - 1]),
             Values::Double(values) => values[rank as usize - 1],
+        }
+    }
+
+    /// Starts to load the value of a rank, which may be any number.
+    #[inline(always)]
+    pub fn prefetch(&self, rank: u32) {
+        let at = (rank as usize).wrapping_sub(1);
+        match &self.values {
+            Values::Single(values) => memory::prefetch(values.as_ptr().wrapping_add(at)),
+            Values::Double(values) => memory::prefetch(values.as_ptr().wrapping_add(at)),
         }
     }
 
@@ -173,87 +151,4 @@ impl Column {
             Values::Double(values) => values[span].partition_point(|&v| v <= threshold),
         } as u32
     }
-}
-
-/// Bits that sort as the number does, with the two zeros made one.
-#[inline(always)]
-fn sortable(value: f64) -> u64 {
-    let bits = (value + 0.0).to_bits();
-    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
-}
-
-/// Ranks through a hash table, and gives up once there are too many values for it.
-fn rank_few_values(cells: &[f64], ranks: &mut [u32]) -> Option<Vec<f64>> {
-    // A quarter full at most, so probes are short; 4,096 places stay in the first-level cache.
-    let places = (cells.len() / 2).next_power_of_two().clamp(16, 4096);
-    let mut table = vec![0_u16; places];
-    let mut seen = vec![f64::NAN];
-    for (cell, rank) in cells.iter().zip(ranks.iter_mut()).filter(|(cell, _)| !cell.is_nan()) {
-        let bits = sortable(*cell);
-        let mut place = ((bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 52) as usize;
-        loop {
-            place &= places - 1;
-            if seen[usize::from(table[place])] == *cell {
-                break;
-            } else if table[place] == 0 {
-                if seen.len() > places / 4 {
-                    return None;
-                }
-                table[place] = seen.len() as u16;
-                seen.push(*cell + 0.0);
-                break;
-            }
-            place += 1;
-        }
-        *rank = table[place].into();
-    }
-    let mut order: Vec<usize> = (1..seen.len()).collect();
-    order.sort_unstable_by_key(|&index| sortable(seen[index]));
-    let mut rank_of = vec![MISSING; seen.len()];
-    order.iter().zip(1..).for_each(|(&index, rank)| rank_of[index] = rank);
-    ranks.iter_mut().for_each(|rank| *rank = rank_of[*rank as usize]);
-    Some(order.iter().map(|&index| seen[index]).collect())
-}
-
-/// Sorts single words, the cell's number below the leading bits of its value, and then settles
-/// the rare runs that those bits could not tell apart.
-fn rank_by_sorting(
-    cells: &[f64],
-    ranks: &mut [u32],
-    words: &mut Vec<u64>,
-    values: &mut Vec<f64>,
-    workers: &Workers,
-) -> Result<()> {
-    let index_mask = cells.len().next_power_of_two() as u64 - 1;
-    let cell = |word: u64| cells[(word & index_mask) as usize];
-    words.clear();
-    memory::reserve(words, cells.len())?;
-    let present = cells.iter().zip(0..).filter(|(value, _)| !value.is_nan());
-    words.extend(present.map(|(&value, index)| sortable(value) & !index_mask | index));
-    workers.sort(words)?;
-    values.clear();
-    memory::reserve(values, words.len())?;
-    for (index, run) in words.chunk_by_mut(|a, b| a ^ b <= index_mask).enumerate() {
-        workers.checkpoint_every(index)?;
-        if run.len() > 1 {
-            run.sort_unstable_by_key(|&word| sortable(cell(word)));
-        }
-        for &word in &*run {
-            if values.last() != Some(&cell(word)) {
-                values.push(cell(word) + 0.0);
-            }
-            ranks[(word & index_mask) as usize] = values.len() as u32;
-        }
-    }
-    Ok(())
-}
-
-/// The rank that fills more than half of a sample of the column, if any does (Boyer and Moore's vote).
-fn majority_candidate(ranks: &[u32]) -> u32 {
-    let (mut candidate, mut lead) = (MISSING, 0_i32);
-    for &rank in ranks.iter().step_by((ranks.len() / 512) | 1) {
-        candidate = std::hint::select_unpredictable(lead == 0, rank, candidate);
-        lead += if rank == candidate { 1 } else { -1 };
-    }
-    candidate
 }

@@ -7,20 +7,58 @@ use crate::{Error, Result, ensure, memory};
 /// A node keeps its column in 24 bits. Levels and classes have the same limit.
 pub const MOST_COLUMNS: usize = 1 << 24;
 
-#[derive(Debug, Clone, Copy)]
-pub struct Dense<'a, T> {
-    values: &'a [T],
-    rows: usize,
-    columns: usize,
-    by_column: bool,
+/// The two precisions that a dense matrix may have.
+pub trait Cell: Copy + Default + PartialOrd + Into<f64> + Send + Sync {
+    fn narrowed(value: f64) -> Self;
+
+    #[inline(always)]
+    fn is_infinite(&self) -> bool {
+        (*self == Self::narrowed(f64::INFINITY)) | (*self == Self::narrowed(f64::NEG_INFINITY))
+    }
 }
 
-impl<'a, T: Copy + Into<f64>> Dense<'a, T> {
+impl Cell for f32 {
+    #[inline(always)]
+    fn narrowed(value: f64) -> Self {
+        value as Self
+    }
+}
+
+impl Cell for f64 {
+    #[inline(always)]
+    fn narrowed(value: f64) -> Self {
+        value
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Dense<'a, T> {
+    pub(super) values: &'a [T],
+    rows: usize,
+    columns: usize,
+    pub(super) by_column: bool,
+}
+
+impl<'a, T: Cell> Dense<'a, T> {
     pub fn new(values: &'a [T], rows: usize, columns: usize, by_column: bool) -> Result<Self> {
         check_shape(rows, columns)?;
         let len = values.len();
         ensure!(len == rows * columns, "{len} values do not fill {rows} rows of {columns} columns");
         Ok(Self { values, rows, columns, by_column })
+    }
+
+    /// The cells of these columns, one column after another; in `buffer` if they lie otherwise.
+    pub(super) fn columns_in_turn<'b>(
+        &'b self,
+        columns: Range<usize>,
+        buffer: &'b mut Vec<T>,
+    ) -> Result<&'b [T]> {
+        if self.by_column {
+            return Ok(&self.values[columns.start * self.rows..columns.end * self.rows]);
+        }
+        let cells = memory::scratch(buffer, self.rows * columns.len())?;
+        self.copy_block(0..self.rows, columns, (1, self.rows), cells, |cell| cell);
+        Ok(cells)
     }
 
     /// Copies a block, so that `(row, column)` lands at `row * steps.0 + column * steps.1`.
@@ -137,8 +175,13 @@ impl Matrix<'_> {
 
     /// Whether more than `count` cells are not zero.
     pub(super) fn has_non_zeros(&self, count: usize) -> bool {
-        fn among<T: Copy + Into<f64>>(values: &[T], count: usize) -> bool {
-            values.iter().filter(|&&value| value.into() != 0.0).nth(count).is_some()
+        fn among<T: Cell>(values: &[T], count: usize) -> bool {
+            let mut found = 0;
+            values.chunks(4096).any(|values| {
+                found += values.iter().map(|&value| u32::from(value != T::default())).sum::<u32>()
+                    as usize;
+                found > count
+            })
         }
         match self {
             Self::F32(dense) => among(dense.values, count),

@@ -2,6 +2,8 @@
 //! of a node's rows.
 #![allow(unsafe_code)] // The gather is eight loads a row; checking each would double it.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x32, u32x8};
 
@@ -56,9 +58,27 @@ impl Ranks {
         Ok(narrow)
     }
 
-    pub(super) fn widened(&self) -> Result<Vec<u32>> {
-        let len = (self.bytes.len() - PADDING) / self.size;
-        with_size!(self, SIZE => memory::collect((0..len).map(|cell| self.get::<SIZE>(cell))))
+    /// `len` cells of one rank, but for the `others`, which are pairs of a rank and its cell.
+    pub(super) fn mostly(
+        common: u32,
+        len: usize,
+        others: impl Iterator<Item = (u32, u32)>,
+        highest: u32,
+    ) -> Result<Self> {
+        let mut ranks = Self::zeroed(len, highest)?;
+        with_size!(ranks, SIZE => {
+            let cells = ranks.bytes.as_chunks_mut::<SIZE>().0;
+            let narrow = |rank: u32| each(|byte| rank.to_le_bytes()[byte]);
+            cells.fill(narrow(common));
+            others.for_each(|(rank, cell)| cells[cell as usize] = narrow(rank));
+        });
+        Ok(ranks)
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, cells: Range<usize>) {
+        let lines = (cells.start * self.size..cells.end * self.size).step_by(64);
+        lines.for_each(|byte| memory::prefetch(self.bytes.as_ptr().wrapping_add(byte)));
     }
 
     #[inline(always)]
@@ -165,6 +185,10 @@ impl RankTable {
             let mut extents = Extents::empty(simd);
             // In bands, so that the block is written while it is in cache.
             for (samples, block) in samples.chunks(256).zip(block.chunks_mut(256)) {
+                let rows = samples[0].row as usize..samples[samples.len() - 1].row as usize;
+                columns[..used]
+                    .iter()
+                    .for_each(|&column| self.by_column[column as usize].prefetch(rows.clone()));
                 for (lane, &column) in columns[..used].iter().enumerate() {
                     self.gather_lane_from(
                         &self.by_column[column as usize],

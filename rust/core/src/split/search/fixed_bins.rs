@@ -9,11 +9,12 @@ use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
 use super::list::{GROUP, consider_edge, parts, search_stretch};
+use crate::parallel::Workers;
 use crate::simd::{apart, each};
 use crate::split::SplitOptions;
 use crate::split::contest::{Contest, Pass};
 use crate::split::tally::{ROWS, Sums, Tally, accumulate};
-use crate::table::{Key, Lines, Sample, Table};
+use crate::table::{Column, Key, Lines, Sample, Table};
 use crate::{Result, memory};
 
 /// A stretch is this many times the square root of the keys before it: ceilings are loosest near
@@ -33,6 +34,8 @@ struct Part {
 pub struct FixedBins {
     /// By column; both are empty if the column is searched in another way.
     parts: Vec<[Part; 2]>,
+    /// By column: its list, if the table keeps none.
+    full_lists: Vec<Vec<Key>>,
     /// By bin: its end within its part.
     ends: Vec<u32>,
     /// Twice the column, plus one for the part above the common value.
@@ -43,20 +46,46 @@ pub struct FixedBins {
 }
 
 impl FixedBins {
-    pub fn if_useful(table: &Table, options: &SplitOptions) -> Result<Option<Self>> {
+    /// `are_carried` tells whether children will take over their parents' sums.
+    pub fn if_useful(
+        table: &Table,
+        options: &SplitOptions,
+        are_carried: bool,
+        workers: &Workers,
+    ) -> Result<Option<Self>> {
         let columns = table.columns();
+        let has_list = |column: &Column| {
+            column.is_plain() && column.list.as_ref().is_some_and(|list| !list.is_empty())
+        };
+        let Some(ranks) = table.ranks().filter(|_| {
+            !options.random_thresholds
+                && 2 * options.columns_per_split >= columns.len()
+                && columns.iter().any(has_list)
+        }) else {
+            return Ok(None);
+        };
+        // A few full columns among the rest are listed too, so that one search serves all.
+        let full = columns.iter().filter(|column| column.list.is_none()).count();
+        let takes_full = are_carried && 5 * full <= columns.len();
+        let steps = usize::from(takes_full) * full * table.rows() * 10;
+        let full_lists = workers.map(
+            columns.iter().zip(0..),
+            steps,
+            || (),
+            |_, (column, index)| {
+                let cells = || (0..table.rows() as u32).map(|row| (ranks.rank(row, index), row));
+                match takes_full && column.list.is_none() && column.is_plain() {
+                    // Down from the top, as for counts and amounts, where the tail tells the most.
+                    true => column.list_without(1, cells),
+                    false => Ok(Vec::new()),
+                }
+            },
+        )?;
         let lists = || {
-            columns.iter().map(|column| {
-                column.list.as_deref().filter(|_| column.is_plain()).unwrap_or_default()
+            columns.iter().zip(&full_lists).map(|(column, full)| {
+                column.list.as_ref().filter(|_| column.is_plain()).unwrap_or(full).as_slice()
             })
         };
-        if options.random_thresholds
-            || 2 * options.columns_per_split < columns.len()
-            || table.ranks().is_none()
-            || lists().all(<[_]>::is_empty)
-        {
-            return Ok(None);
-        }
         let (mut ends, mut longest) = (Vec::new(), 0);
         let mut cut = |keys: &[Key]| {
             let factor = STRETCH_PER_ROOT.max(2.0 * (keys.len() as f64).sqrt() / MOST_STRETCHES);
@@ -93,7 +122,7 @@ impl FixedBins {
             .zip(0..)
             .flat_map(|(part, index)| std::iter::repeat_n(index, part.count / GROUP))
             .collect();
-        Ok(Some(Self { parts: cuts, part_of_group, ends, bins_by_row, longest }))
+        Ok(Some(Self { parts: cuts, full_lists, part_of_group, ends, bins_by_row, longest }))
     }
 
     #[inline(always)]
@@ -111,26 +140,15 @@ impl FixedBins {
     /// Adds the slots of the `samples` to their bins.
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn count<S: Simd, T: Tally>(
-        &self,
-        simd: S,
-        tally: &T,
-        samples: &[Sample],
-        offsets: &mut Vec<u32>,
-        sums: &mut [f64],
-    ) {
+    fn count<S: Simd, T: Tally>(&self, simd: S, tally: &T, samples: &[Sample], sums: &mut [f64]) {
         let width = tally.width();
         assert!(sums.len() >= self.ends.len() * width && u32::try_from(sums.len()).is_ok());
-        for (sample, slot) in samples.iter().zip(0..) {
-            let mut row = self.bins_by_row.line(sample.row as usize);
-            if width != 4 {
-                offsets.clear();
-                offsets.extend(row.iter().map(|offset| offset * (width / 4) as u32));
-                row = offsets;
-            }
-            // SAFETY: bins are below `ends.len()`, and the assertion leaves a width for each.
-            unsafe { tally.add_at(simd, slot, std::iter::once(row), sums) };
-        }
+        let offsets = |sample: &Sample| {
+            let bins = self.bins_by_row.line(sample.row as usize).iter();
+            bins.map(|offset| offset * (width / 4) as u32)
+        };
+        // SAFETY: bins are below `ends.len()`, and the assertion leaves a width for each.
+        unsafe { tally.add_at(simd, 0, samples.iter().map(offsets), sums) };
     }
 }
 
@@ -156,7 +174,7 @@ pub struct BinSearch {
     /// By column: its pass, if the node drew it.
     passes: Vec<Option<Pass>>,
     within_group: Sums,
-    offsets: Vec<u32>,
+
     side: Vec<f64>,
     level: usize,
 }
@@ -179,7 +197,7 @@ impl BinSearch {
             let sums = &mut memory::scratch(&mut self.stack, self.level + 1)?[self.level];
             let sums = sums.scratch(bins.ends.len() * tally.width())?;
             sums.fill(0.0);
-            apart!(simd, bins.count(simd, tally, samples, &mut self.offsets, sums));
+            apart!(simd, bins.count(simd, tally, samples, sums));
         }
         // All columns in one loop: a loop for each would end at a mispredicted branch.
         let quads = tally.width() / 4;
@@ -240,7 +258,8 @@ impl BinSearch {
             let (column, side) =
                 (bins.part_of_group[group] as usize / 2, bins.part_of_group[group] as usize % 2);
             contest.pass = Pass { descending: side == 1, ..self.passes[column]? };
-            let (part, list) = (bins.parts[column][side], table.columns()[column].list.as_deref()?);
+            let part = bins.parts[column][side];
+            let list = table.columns()[column].list.as_ref().unwrap_or(&bins.full_lists[column]);
             let len = bins.ends[part.first + part.count - 1] as usize;
             Some((if side == 1 { &list[list.len() - len..] } else { &list[..len] }, part.first))
         };

@@ -20,7 +20,8 @@ use crate::{Result, memory};
 /// Bins that are bounded together before any of them is looked at.
 const GROUP: usize = 8;
 
-/// A lane's histogram. Bin 0 is for missing values; bin `b` starts at `low + ((b - 1) << shift)`.
+/// A lane's histogram. Bin 0 is for missing values and bin 1 for the lowest rank alone, which in
+/// counts and amounts has most rows. Each later bin spans `1 << shift` ranks.
 #[derive(Debug, Clone, Copy, Default)]
 struct Layout {
     low: u32,
@@ -34,12 +35,13 @@ struct Layout {
 impl Layout {
     #[inline(always)]
     fn bin(&self, rank: u32) -> usize {
-        (rank.saturating_sub(self.low) >> self.shift) as usize + usize::from(rank != MISSING)
+        let above = rank.saturating_sub(self.low) as usize;
+        ((above + (1 << self.shift) - 1) >> self.shift) + usize::from(rank != MISSING)
     }
 
     #[inline(always)]
     fn last_rank(&self, bin: usize) -> u32 {
-        if bin == 0 { MISSING } else { self.low - 1 + ((bin as u32) << self.shift) }
+        if bin == 0 { MISSING } else { self.low + ((bin as u32 - 1) << self.shift) }
     }
 }
 
@@ -162,12 +164,13 @@ impl Histograms {
                     continue;
                 }
                 for bin in before + 1..=end {
-                    let is_hopeful = layout.shift > 0
+                    let is_exact = layout.shift == 0 || bin == 1;
+                    let is_hopeful = !is_exact
                         && tally.may_reach_between(through(bin - 1), through(bin), contest.bar);
                     if is_hopeful {
                         self.hopeful.push(Hopeful { profile, bin, keys: 0..0 });
                     }
-                    if (is_hopeful || layout.shift == 0) && bin < layout.last {
+                    if (is_hopeful || is_exact) && bin < layout.last {
                         tally.consider(through(bin), layout.last_rank(bin), contest);
                     }
                 }
@@ -224,7 +227,7 @@ impl Histograms {
             let (first, last) = spans[lane];
             let coarsening = shift_to_fit(last - first, 31);
             (lows[lane], shifts[lane]) =
-                (layout.last_rank(first - 1).max(layout.low - 1) + 1, layout.shift + coarsening);
+                (layout.last_rank(first - 1) + 1, layout.shift + coarsening);
             wanted[lane] |= 1 << 31 >> ((bin - first) >> coarsening);
         }
         let (lows, shifts) = (u32x8::load_array(simd, lows), u32x8::load_array(simd, shifts));
@@ -285,7 +288,7 @@ fn lay_out(lane: &Lane, rows: usize, width: usize, start: usize) -> Layout {
         let most_bins = (rows / width).clamp(16, if rows < 1 << 12 { 128 } else { 512 });
         shift_to_fit(span as usize, most_bins)
     };
-    Layout { low, shift, last: (span >> shift) as usize + 1, start }
+    Layout { low, shift, last: span.div_ceil(1 << shift) as usize + 1, start }
 }
 
 /// Adds every row to its bin in each lane. Going across lanes keeps the additions independent
@@ -304,9 +307,7 @@ fn count<S: Simd, T: Tally>(
     let width = tally.width();
     let of_layouts =
         |field: fn(&Layout) -> u32| u32x8::load_array(simd, each(|lane| field(&layouts[lane])));
-    // One bin below the lowest rank, where missing ranks fall.
-    let origins: i32x8<S> =
-        of_layouts(|layout| layout.low.wrapping_sub(1 << layout.shift)).bitcast();
+    let origins = of_layouts(|layout| layout.low.wrapping_add(1).wrapping_sub(2 << layout.shift));
     let (shifts, lasts) =
         (of_layouts(|layout| layout.shift), of_layouts(|layout| layout.last as u32));
     let starts = of_layouts(|layout| layout.start as u32) * width as u32;
@@ -315,8 +316,8 @@ fn count<S: Simd, T: Tally>(
     ));
     for (rows, first_slot) in block.chunks(BAND).zip((0..).step_by(BAND)) {
         for (row, bins) in rows.iter().zip(&mut *bins) {
-            let ranks: i32x8<S> = u32x8::load_array_ref(simd, &row.0).bitcast();
-            let above: u32x8<S> = (ranks.max(origins) - origins).bitcast();
+            let ranks = u32x8::load_array_ref(simd, &row.0);
+            let above = ranks.simd_eq(MISSING).select(ranks, ranks - origins);
             (starts + (above >> shifts).min(lasts) * width as u32).store_array(&mut bins.0);
         }
         let bins = &bins[..rows.len()];
@@ -325,7 +326,7 @@ fn count<S: Simd, T: Tally>(
                 match lanes {
                     // SAFETY: no offset passes its lane's last bin, which is asserted to fit.
                     $($used => unsafe {
-                        tally.add_at(simd, first_slot, bins.iter().map(|row| &row.0[..$used]), sums)
+                        tally.add_at(simd, first_slot, bins.iter().map(|row| row.0[..$used].iter().copied()), sums)
                     },)*
                     _ => unreachable!("a batch has one to eight lanes"),
                 }

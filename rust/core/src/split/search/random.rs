@@ -6,13 +6,14 @@ use std::hint::select_unpredictable;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, i32x8, u32x8};
 
-use super::Extent;
+use super::{Extent, Lane};
 use crate::simd::each;
 use crate::split::NodeKey;
 use crate::split::tally::{CHANNELS, ROWS, WEIGHT};
-use crate::table::{Column, Key, LANES, Lanes, MISSING};
+use crate::table::{Column, Key, LANES, Lanes, MISSING, Table};
 
-const FEW_ROWS: usize = 32;
+/// Up to this many rows, their own values are read, which their subtree will need again.
+const FEW_ROWS: usize = 24;
 
 #[derive(Debug, Clone, Copy)]
 pub struct RandomCut {
@@ -27,32 +28,77 @@ impl RandomCut {
     /// The ranks that a cut leaves.
     pub const SIDES: Extent = Extent { low: 1, high: 2, has_missing: false };
 
-    /// The same cut whenever it is drawn for this node and column. Both sides get rows.
+    /// The same cut whenever it is drawn for this node and column. Both sides get rows. The last
+    /// rank within a threshold is still to be found.
     #[inline(always)]
-    pub fn draw(
-        node: NodeKey,
-        index: u32,
-        column: &Column,
-        extent: Extent,
-        ranks: impl ExactSizeIterator<Item = u32>,
-    ) -> Self {
+    fn draw(node: NodeKey, index: u32, column: &Column, extent: Extent) -> Self {
         let key = node.of_column(index);
         let Extent { low, high, .. } = extent;
-        let threshold = (!column.is_categorical).then(|| {
-            if low == high {
-                return (f64::INFINITY, high);
-            }
-            let threshold = Self::threshold(node, index, column, low, high);
-            // The values of a small node are in cache, unlike those that a search would visit.
-            let last = match ranks.len() <= FEW_ROWS && high - low > FEW_ROWS as u32 {
-                true => ranks.map(|rank| rank.max(low)).fold(low, |last, rank| {
-                    last.max(select_unpredictable(column.value(rank) <= threshold, rank, 0))
-                }),
-                false => column.last_rank_within(threshold, low, high),
-            };
-            (threshold, last)
+        let threshold = (!column.is_categorical).then(|| match low == high {
+            true => (f64::INFINITY, low),
+            false => (Self::threshold(node, index, column, low, high), low),
         });
-        Self { key, extent, threshold, missing_right: low == high || key.coin() }
+        Self { key, extent, threshold, missing_right: (low == high) | key.coin() }
+    }
+
+    /// A cut for each lane that varies. The lanes look for their ranks in step, so that their
+    /// cache misses overlap.
+    #[inline(always)]
+    pub fn draw_for_lanes<const USED: usize>(
+        node: NodeKey,
+        table: &Table,
+        lanes: &[Lane],
+        block: &[Lanes],
+        cuts: &mut [Option<Self>; LANES],
+    ) {
+        let is_small = block.len() <= FEW_ROWS;
+        for (at, lane) in lanes.iter().enumerate().take(USED) {
+            let column = table.column(lane.pass.column);
+            match is_small {
+                true => block.iter().for_each(|row| column.prefetch(row.0[at])),
+                false => [lane.extent.low, lane.extent.high]
+                    .into_iter()
+                    .for_each(|rank| column.prefetch(rank)),
+            }
+        }
+        // Lanes without a threshold go through the motions on a column that has values.
+        let Some(first) = lanes.iter().find(|lane| lane.extent.varies()) else { return };
+        let mut columns = [table.column(first.pass.column); USED];
+        let (mut thresholds, mut lasts, mut highs) = ([f64::NAN; USED], [1; USED], [1; USED]);
+
+        for (at, lane) in
+            lanes.iter().enumerate().take(USED).filter(|(_, lane)| lane.extent.varies())
+        {
+            let column = table.column(lane.pass.column);
+            let cut = Self::draw(node, lane.pass.column, column, lane.extent);
+            if let Some((threshold, low)) = cut.threshold {
+                (columns[at], thresholds[at]) = (column, threshold);
+                (lasts[at], highs[at]) = (low, lane.extent.high);
+            }
+            cuts[at] = Some(cut);
+        }
+        let step = |at: usize, rank: u32, last: u32| {
+            select_unpredictable(columns[at].value(rank) <= thresholds[at], rank, last)
+        };
+        if is_small {
+            for row in block {
+                for (at, last) in lasts.iter_mut().enumerate() {
+                    *last = step(at, row.0[at].min(highs[at]).max(1), 0).max(*last);
+                }
+            }
+        } else {
+            let mut spans: [u32; USED] = each(|at| (highs[at] - lasts[at]).max(1));
+            for _ in 0..spans.into_iter().fold(1, u32::max).next_power_of_two().ilog2() {
+                for (at, (last, span)) in lasts.iter_mut().zip(&mut spans).enumerate() {
+                    (*last, *span) = (step(at, *last + *span / 2, *last), *span - *span / 2);
+                }
+            }
+        }
+        for (cut, last) in cuts.iter_mut().zip(lasts) {
+            if let Some(Self { threshold: Some((_, own)), .. }) = cut {
+                *own = last;
+            }
+        }
     }
 
     /// Uniform from the value of rank `low` up to, but not including, that of `high`.
@@ -77,13 +123,10 @@ impl RandomCut {
         let ranks = ranks.chain((keys.len() < rows).then_some(column.common));
         let (low, high) =
             ranks.fold((u32::MAX, 0), |(low, high), rank| (low.min(rank), high.max(rank)));
-        let cut = Self::draw(
-            node,
-            index,
-            column,
-            Extent { low, high, has_missing: false },
-            low..high + 1,
-        );
+        let mut cut = Self::draw(node, index, column, Extent { low, high, has_missing: false });
+        if let Some((threshold, last)) = &mut cut.threshold {
+            *last = column.last_rank_within(*threshold, low, high);
+        }
         let is_common_right = cut.goes_right(column.common);
         let mut kept = 0;
         for at in 0..keys.len() {

@@ -38,9 +38,6 @@ impl<T: Tally> Splitter<'_, T> {
 
     #[inline(always)]
     fn prefers_list(&self, index: u32, rows: usize) -> bool {
-        if self.bins.is_some_and(|bins| bins.covers(index)) {
-            return true;
-        }
         // The entries of a list that cost as much as gathering the rows; short sums stay in registers.
         let affordable = match self.table.ranks() {
             Some(_) if self.tally.width() == 4 => 2 * rows,
@@ -68,7 +65,9 @@ impl<T: Tally> Splitter<'_, T> {
             self.wanted -= 1;
             let column = self.table.column(index);
             let direction = self.options.monotonic.get(index as usize).copied().unwrap_or(0);
-            if column.list.is_none() || !self.prefers_list(index, samples.len()) {
+            let bins = self.bins.filter(|bins| bins.covers(index));
+            if bins.is_none() && (column.list.is_none() || !self.prefers_list(index, samples.len()))
+            {
                 // Field by field: a whole new lane is built in memory and stalls when it is copied.
                 let as_levels = self.searches_levels(column);
                 let lane = &mut self.lanes[lane % LANES];
@@ -78,7 +77,7 @@ impl<T: Tally> Splitter<'_, T> {
                 return Ok(Some(index));
             }
             let pass = Pass { column: index, order, direction, ..Pass::default() };
-            match self.bins.filter(|bins| bins.covers(index)).zip(self.table.ranks()) {
+            match bins.zip(self.table.ranks()) {
                 Some((bins, ranks)) => {
                     let listed = self.bin_search.enter(bins, pass, self.tally.width());
                     if listed == 0 || listed == samples.len() && !ranks.varies(index, samples) {
@@ -233,18 +232,12 @@ impl<T: Tally> Splitter<'_, T> {
     #[inline(always)]
     fn search_at_random<S: Simd>(&mut self, simd: S, rows: usize) -> Result<()> {
         let (block, lanes) = (&self.block[..rows], &self.lanes[..self.used]);
-        let (mut cuts, mut has_levels) = ([None; LANES], false);
-        for (index, (lane, cut)) in lanes.iter().zip(&mut cuts).enumerate() {
-            if lane.extent.varies() {
-                let (column, ranks) = (
-                    self.table.column(lane.pass.column),
-                    block.iter().map(|row| row.0[index % LANES]),
-                );
-                *cut =
-                    Some(RandomCut::draw(self.key, lane.pass.column, column, lane.extent, ranks));
-                has_levels |= column.is_categorical;
-            }
+        let mut cuts = [None; LANES];
+        match lanes.len() {
+            ..=4 => RandomCut::draw_for_lanes::<4>(self.key, self.table, lanes, block, &mut cuts),
+            _ => RandomCut::draw_for_lanes::<LANES>(self.key, self.table, lanes, block, &mut cuts),
         }
+        let has_levels = cuts.iter().flatten().any(|cut| cut.threshold.is_none());
         if let Some(slots) = self.tally.quads().filter(|_| !has_levels) {
             let mut sums = [[0.0; 4]; LANES];
             match lanes.len() {

@@ -172,11 +172,11 @@ impl Tally for Absolute<'_> {
     }
 
     #[allow(unsafe_code)]
-    unsafe fn add_at<'a, S: Simd>(
+    unsafe fn add_at<S: Simd>(
         &self,
         simd: S,
         first_slot: usize,
-        rows: impl Iterator<Item = &'a [u32]>,
+        rows: impl Iterator<Item = impl Iterator<Item = u32> + Clone>,
         sums: &mut [f64],
     ) {
         // SAFETY: the widths are the same.

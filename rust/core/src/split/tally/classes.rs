@@ -225,11 +225,11 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
 
     #[inline(always)]
     #[allow(unsafe_code)]
-    unsafe fn add_at<'a, S: Simd>(
+    unsafe fn add_at<S: Simd>(
         &self,
         simd: S,
         first_slot: usize,
-        rows: impl Iterator<Item = &'a [u32]>,
+        rows: impl Iterator<Item = impl Iterator<Item = u32> + Clone>,
         sums: &mut [f64],
     ) {
         let (outputs, end, sums) = (self.outputs(), CHANNELS + self.channels, sums.as_mut_ptr());
@@ -240,7 +240,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
             for (output, slot) in slots.iter().enumerate() {
                 assert!((slot.place as usize) < end);
                 let class = sums.wrapping_add(slot.place as usize);
-                for &offset in offsets {
+                for offset in offsets.clone() {
                     // SAFETY: the caller vouches for a width after the offset, and the place is within it.
                     unsafe {
                         if output == 0 {

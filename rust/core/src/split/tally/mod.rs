@@ -84,11 +84,11 @@ pub trait Tally {
     /// # Safety
     /// A whole width of `sums` must follow each offset.
     #[allow(unsafe_code)] // Checks would double the cost of filling a histogram.
-    unsafe fn add_at<'a, S: Simd>(
+    unsafe fn add_at<S: Simd>(
         &self,
         simd: S,
         first_slot: usize,
-        rows: impl Iterator<Item = &'a [u32]>,
+        rows: impl Iterator<Item = impl Iterator<Item = u32> + Clone>,
         sums: &mut [f64],
     );
 

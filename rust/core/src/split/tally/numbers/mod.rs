@@ -167,11 +167,11 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
 
     #[inline(always)]
     #[allow(unsafe_code)]
-    unsafe fn add_at<'a, S: Simd>(
+    unsafe fn add_at<S: Simd>(
         &self,
         simd: S,
         first_slot: usize,
-        rows: impl Iterator<Item = &'a [u32]>,
+        rows: impl Iterator<Item = impl Iterator<Item = u32> + Clone>,
         sums: &mut [f64],
     ) {
         let (quads, sums) = (self.width() / 4, sums.as_mut_ptr());
@@ -180,7 +180,7 @@ impl<L: Loss, const SINGLE: bool> Tally for Numbers<'_, L, SINGLE> {
         {
             for (quad, parts) in slot.iter().enumerate() {
                 let parts = f64x4::load_array_ref(simd, parts);
-                for &offset in offsets {
+                for offset in offsets.clone() {
                     // SAFETY: the caller vouches for a width after the offset, and a slot is that long.
                     let sums =
                         unsafe { &mut *sums.add(offset as usize).cast::<[f64; 4]>().add(quad) };
