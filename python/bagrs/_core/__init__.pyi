@@ -9,9 +9,9 @@ from bagrs._core._bootstrap import influence_shape as influence_shape
 from bagrs._core._bootstrap import replicate_quantiles as replicate_quantiles
 from bagrs._core._bootstrap import replicate_spread as replicate_spread
 from bagrs._core._format import check_signature as check_signature
-from bagrs._core._format import fingerprint as fingerprint
 from bagrs._core._format import decode_model as decode_model
 from bagrs._core._format import encode_model as encode_model
+from bagrs._core._format import fingerprint as fingerprint
 from bagrs._core._format import forest_shape as forest_shape
 from bagrs._core._format import unpickle_forest as unpickle_forest
 from bagrs._core._insight import Juries as Juries

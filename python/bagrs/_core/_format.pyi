@@ -1,8 +1,6 @@
 from collections.abc import Sequence
 
-import numpy as np
 from bagrs._core import Forest, _Matrix
-from numpy.typing import NDArray
 
 def fingerprint(x: _Matrix, threads: int) -> int:
     """A checksum of the values, whatever their precision and layout."""

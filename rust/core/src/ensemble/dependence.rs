@@ -27,7 +27,7 @@ impl Forest {
     ) -> Result<Vec<f64>> {
         self.check_columns(matrix)?;
         ensure!(column < self.columns(), "there is no column {column} among {}", self.columns());
-        let (width, height) = (self.outputs().width(), Tile::height(matrix, 1));
+        let (width, height) = (self.outputs().width(), self.tile_height(matrix, 1));
         let mut means = memory::filled(grid.len().saturating_mul(width), 0.0)?;
         let mut tile = Tile::default();
         for first in (0..matrix.rows()).step_by(height) {

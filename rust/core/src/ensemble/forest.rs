@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::parallel::Workers;
 use crate::split::Criterion;
-use crate::table::{MOST_COLUMNS, Matrix, Outputs};
+use crate::table::{MOST_COLUMNS, Matrix, Outputs, Tile};
 use crate::tree::{Statistics, Tree};
 use crate::{Result, ensure};
 
@@ -90,6 +90,11 @@ impl Forest {
 
     pub fn node_count(&self) -> usize {
         self.trees.iter().map(|tree| tree.nodes().len()).sum()
+    }
+
+    /// The rows to walk at a time.
+    pub(super) fn tile_height(&self, matrix: &Matrix, threads: usize) -> usize {
+        Tile::height(matrix, self.trees[0].nodes().len(), self.outputs.width(), threads)
     }
 
     pub fn statistics<'a>(&self, tree: &'a Tree) -> Result<Cow<'a, Statistics>> {

@@ -155,7 +155,7 @@ impl OutOfBag {
                 && forest.outputs() == scoring.targets.outputs(),
             "the trees, bags and X do not match the {rows} targets"
         );
-        let height = Tile::height(matrix, workers.threads());
+        let height = forest.tile_height(matrix, workers.threads());
         let members_per_round = (ROUND_BYTES / (rows / 4 + 1)).max(workers.threads());
         for (round, trees) in forest.trees().chunks(members_per_round).enumerate() {
             let first = start + round * members_per_round;

@@ -42,7 +42,7 @@ impl Forest {
     ) -> Result<Vec<T>> {
         self.check_columns(matrix)?;
         let mut results = memory::filled(matrix.rows().saturating_mul(per_row), T::default())?;
-        let height = Tile::height(matrix, workers.threads());
+        let height = self.tile_height(matrix, workers.threads());
         let steps = matrix.rows() * self.trees().len() * STEPS_PER_WALK;
         let tasks = results.chunks_mut(height * per_row).enumerate();
         workers.for_each(tasks, steps, Tile::default, |tile, (index, results)| {
@@ -76,9 +76,7 @@ impl Forest {
         let mut sums =
             self.fold_trees(matrix, outputs.width(), workers, |sums, tree, leaves| {
                 let tree: &Tree = &trees[tree];
-                for (sums, &leaf) in sums.chunks_exact_mut(tree.width()).zip(leaves) {
-                    tree.value(leaf as usize).vote(outputs, hard, sums);
-                }
+                tree.vote(leaves, outputs, hard, sums);
             })?;
         sums.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
         if sums.iter().all(|mean| mean.is_finite()) {

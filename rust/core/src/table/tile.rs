@@ -1,6 +1,7 @@
 //! A run of rows copied into the one layout that trees walk: row-major doubles.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::Matrix;
 use super::matrix::infinity_at;
@@ -11,15 +12,19 @@ pub struct Tile {
     values: Vec<f64>,
     columns: usize,
     has_missing: bool,
+    level_bits: OnceLock<Vec<u64>>,
     /// The cells set by the last sparse read, so that the next one need not clear them all.
     stored: Option<Vec<usize>>,
 }
 
 impl Tile {
-    /// Cuts the rows into runs that suit a tile, with enough of them to keep `threads` busy.
-    pub fn height(matrix: &Matrix, threads: usize) -> usize {
-        // Tall enough to reuse a tree once it is in cache, within 2 MB if the rows allow.
-        let for_cache = ((1 << 18) / matrix.columns()).clamp(256, 1 << 14);
+    /// Cuts the rows into runs that suit trees of about this many `nodes` and predictions of this
+    /// `width`, with enough runs to keep `threads` busy.
+    pub fn height(matrix: &Matrix, nodes: usize, width: usize, threads: usize) -> usize {
+        // Half a megabyte stays in a core's own cache, but a large tree needs more rows to pay for
+        // being fetched.
+        let cells = (24 * nodes).clamp(1 << 16, 1 << 19);
+        let for_cache = (cells / (matrix.columns() + width)).clamp(256, 1 << 15);
         let tallest = for_cache.min((1 << 22) / matrix.columns()).max(1);
         let tiles = matrix.rows().div_ceil(tallest).next_multiple_of(threads).max(1);
         matrix.rows().div_ceil(tiles).max(tallest.min(16))
@@ -28,7 +33,7 @@ impl Tile {
     /// Replaces the contents with `rows` of the matrix. Infinity is refused.
     pub fn read(&mut self, matrix: &Matrix, rows: Range<usize>) -> Result<()> {
         let (first, columns) = (rows.start, matrix.columns());
-        self.columns = columns;
+        (self.columns, self.level_bits) = (columns, OnceLock::new());
         if matches!(matrix, Matrix::Sparse(_)) {
             match &mut self.stored {
                 Some(cells) => cells.drain(..).for_each(|cell| self.values[cell] = 0.0),
@@ -84,12 +89,10 @@ impl Tile {
         &self.values[row * self.columns..][..self.columns]
     }
 
-    pub fn set(&mut self, row: usize, column: usize, value: f64) {
-        let cell = row * self.columns + column;
-        self.values[cell] = value;
-        self.has_missing |= value.is_nan();
-        if let Some(stored) = &mut self.stored {
-            stored.push(cell);
-        }
+    /// By cell: the bit of its value, if that is a level below 64, and else none.
+    pub fn level_bits(&self) -> &[u64] {
+        let bit =
+            |&value: &f64| u64::from(f64::from(value as u8 % 64) == value) << (value as u8 % 64);
+        self.level_bits.get_or_init(|| self.values.iter().map(bit).collect())
     }
 }

@@ -107,13 +107,32 @@ impl Tree {
     /// The prediction of a node that is a leaf.
     #[inline(always)]
     pub fn value(&self, node: usize) -> LeafValue<'_> {
-        let node = &self.nodes[node];
+        self.value_of(&self.nodes[node])
+    }
+
+    #[inline(always)]
+    fn value_of(&self, node: &Node) -> LeafValue<'_> {
         if node.is(Kind::Class) {
             LeafValue::Class(node.payload as u32)
         } else if node.is(Kind::Number) {
             LeafValue::Number(node.number())
         } else {
             LeafValue::Vector(&self.vectors[node.payload as usize..][..self.width])
+        }
+    }
+
+    /// Adds the prediction of each of these `leaves` to its row of `sums`.
+    pub fn vote(&self, leaves: &[u32], outputs: &Outputs, hard: bool, sums: &mut [f64]) {
+        let nodes = leaves.iter().map(|&leaf| &self.nodes[leaf as usize]);
+        match outputs {
+            Outputs::Numbers(1) if self.vectors.is_empty() => {
+                sums.iter_mut().zip(nodes).for_each(|(sum, node)| *sum += node.number());
+            }
+            _ => {
+                for (sums, node) in sums.chunks_exact_mut(self.width).zip(nodes) {
+                    self.value_of(node).vote(outputs, hard, sums);
+                }
+            }
         }
     }
 

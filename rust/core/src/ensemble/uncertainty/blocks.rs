@@ -50,7 +50,8 @@ impl Forest {
         let (trees, width) = (self.trees().len(), self.outputs().width());
         let tallest = (ANSWERS_PER_BLOCK / trees).max(FEWEST_PER_TREE).div_ceil(width);
         let blocks = matrix.rows().div_ceil(tallest).next_multiple_of(workers.threads()).max(1);
-        let height = Tile::height(matrix, workers.threads()).min(matrix.rows().div_ceil(blocks));
+        let height =
+            self.tile_height(matrix, workers.threads()).min(matrix.rows().div_ceil(blocks));
         let height = height.max(1);
         let mut results = memory::filled(matrix.rows().saturating_mul(per_row), T::default())?;
         let tasks = results.chunks_mut(height * per_row).zip((0..).step_by(height));
