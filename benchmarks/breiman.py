@@ -3,8 +3,9 @@
 Each figure is a mean over random 90/10 splits, except on letters, which is split once. A row holds
 if the bag beats the pruned tree and is at most two standard errors of the difference above his.
 
-He took 100 splits. On ionosphere, means of 100 range from 7.1% to 9.3%, so the bag gets three
-times as many. The pruned tree, which is slower, is compared with it on the first 100.
+He took 100 splits. Means of 100 range from 7.1% to 9.3% on ionosphere and from 3.4% to 4.5% on
+breast_cancer, so luck would decide those rows. The bag gets 3,000, which also narrows the margin
+that it is allowed. The pruned tree, which is slower, is compared with it on the first 100.
 """
 
 import math
@@ -66,7 +67,7 @@ def errors(X, y, has_classes, splits, threads):
 
 def main():
     options = parser(__doc__)
-    options.add_argument("--splits", type=int, default=300)
+    options.add_argument("--splits", type=int, default=3000)
     args = options.parse_args()
     if args.data is None:
         options.error("--data is required")

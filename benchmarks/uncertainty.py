@@ -73,8 +73,9 @@ def spread(options: argparse.Namespace) -> None:
         "Leaf size",
         "Root-mean-square standard error over the spread of the predictions",
     )
-    for name, X, X_test, y, _ in splits(["california", "diamonds", "adult"], options):
-        classifies = name == "adult"
+    names = ["california", "diamonds", "adult", "bank_marketing"]
+    for name, X, X_test, y, _ in splits(names, options):
+        classifies = name in ("adult", "bank_marketing")
         kind = bagrs.RandomForestClassifier if classifies else bagrs.RandomForestRegressor
         for leaf in (1, 5):
             model = kind(rows, min_samples_leaf=leaf, oob_score=False, n_jobs=options.threads)

@@ -8,6 +8,10 @@ use std::f64::consts::{FRAC_2_PI, SQRT_2};
 /// The least standard deviation of the prior, as a share of its mean: probes may be too alike.
 const LEAST_VARIETY: f64 = 1.0 / 3.0;
 
+/// And as a multiple of the noise's: where a class is rare, the probes' typical ratio can be a third
+/// of that of real rows. On seven tables this gave the truest errors for single rows.
+const LEAST_WIDTH: f64 = 1.5;
+
 /// The ratio to plan for when noise hides it: typical of forests that try few columns a split.
 const CAUTIOUS_RATIO: f64 = 0.03;
 
@@ -96,7 +100,7 @@ impl Shrinkage {
         });
 
         let mean = doubt * mean_above_zero(mean / doubt);
-        let least = (LEAST_VARIETY * mean).max(doubt);
+        let least = (LEAST_VARIETY * mean).max(LEAST_WIDTH * noise_variance.sqrt()).max(doubt);
         let variance = (observed - noise_variance).max(least * least);
         Self { mean, variance, noise_variance, trees_needed, trees }
     }
