@@ -28,7 +28,7 @@ use crate::{Result, memory};
 const SORTED_ROWS: usize = 192;
 
 /// Up to this many rows, even columns of few values are sorted sooner than counted.
-const ALWAYS_SORTED_ROWS: usize = 24;
+const ALWAYS_SORTED_ROWS: usize = 48;
 
 /// A column in one lane of the gathered block.
 #[derive(Debug, Clone, Copy, Default)]

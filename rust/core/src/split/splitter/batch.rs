@@ -38,12 +38,8 @@ impl<T: Tally> Splitter<'_, T> {
 
     #[inline(always)]
     fn prefers_list(&self, index: u32, rows: usize) -> bool {
-        // The entries of a list that cost as much as gathering the rows; short sums stay in registers.
-        let affordable = match self.table.ranks() {
-            Some(_) if self.tally.width() == 4 => 2 * rows,
-            Some(_) => rows,
-            None => usize::MAX,
-        };
+        // An entry of a list costs about as much as gathering two rows.
+        let affordable = if self.table.ranks().is_some() { rows / 2 } else { usize::MAX };
         let column = self.table.column(index);
         T::ADDITIVE
             && self.columns.list_len(self.table, index).is_some_and(|len| len <= affordable)
