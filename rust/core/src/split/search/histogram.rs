@@ -111,7 +111,9 @@ impl Histograms {
         let sums = buffer.scratch(bins * width)?;
         sums.fill(0.0);
         let offsets = self.offsets.get_or_insert_with(|| Box::new([Lanes::default(); BAND]));
+        tally.open_bins(sums.len(), block.len() * lanes.len());
         apart!(simd, count(simd, tally, block, &layouts, lanes.len(), offsets, sums));
+        tally.close_bins(sums);
 
         self.profiles.clear();
         for (index, (lane, &layout)) in lanes.iter().zip(&layouts).enumerate() {

@@ -92,6 +92,14 @@ pub trait Tally {
         sums: &mut [f64],
     );
 
+    /// Begins a histogram of `len` numbers, which will take this many `additions`. Until
+    /// [`Self::close_bins`], `add_at` may write sums in a form of its own.
+    #[inline(always)]
+    fn open_bins(&mut self, _len: usize, _additions: usize) {}
+
+    #[inline(always)]
+    fn close_bins(&mut self, _sums: &mut [f64]) {}
+
     fn add_all(&self, slots: impl Iterator<Item = u32>, sums: &mut [f64]);
 
     /// Every slot's sums, if they are four wide and stored as such.

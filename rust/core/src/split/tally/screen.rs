@@ -128,12 +128,28 @@ impl Screen {
         for (pair, (own, channel)) in self.pairs.iter_mut().zip(slots) {
             *pair = [(own * per_weight) as f32, channel as i32 as f32];
         }
-        let zero = f32x8::splat(simd, 0.0);
-        let mut channels = [(0.0, 0.0, zero); MOST_CLASSES];
-        let channels = &mut channels[..shares.len()];
-        for ((number, share, _), (&own, index)) in channels.iter_mut().zip(shares.iter().zip(0..)) {
-            (*number, *share) = (index as f32, own as f32);
+        // With a fixed number of channels, their sums stay in registers.
+        match shares.len() {
+            ..=2 => self.sweep_classes::<S, 2>(simd, weight, shares, sorted),
+            3..=4 => self.sweep_classes::<S, 4>(simd, weight, shares, sorted),
+            5..=8 => self.sweep_classes::<S, 8>(simd, weight, shares, sorted),
+            9..=12 => self.sweep_classes::<S, 12>(simd, weight, shares, sorted),
+            _ => self.sweep_classes::<S, MOST_CLASSES>(simd, weight, shares, sorted),
         }
+    }
+
+    #[inline(always)]
+    fn sweep_classes<S: Simd, const CLASSES: usize>(
+        &self,
+        simd: S,
+        weight: f64,
+        shares: &[f64],
+        sorted: Sorted,
+    ) -> Screening {
+        let zero = f32x8::splat(simd, 0.0);
+        let last = shares.len() - 1;
+        let shares: [f32; CLASSES] = each(|at| shares[at.min(last)] as f32 * f32::from(at <= last));
+        let mut excesses = [zero; CLASSES];
         // The channels' sums of sizes add up to at most two.
         let slack = 3.0 * rounding(sorted);
         self.sweep(
@@ -143,9 +159,9 @@ impl Screen {
             #[inline(always)]
             |own, channel, kept| {
                 let mut squares = zero;
-                for (number, share, excess) in &mut *channels {
+                for (number, (excess, &share)) in excesses.iter_mut().zip(&shares).enumerate() {
                     *excess = *excess * kept
-                        + (channel.simd_eq(*number).select(own, zero) - own * *share);
+                        + (channel.simd_eq(number as f32).select(own, zero) - own * share);
                     squares += *excess * *excess;
                 }
                 squares.sqrt() + slack

@@ -1,6 +1,8 @@
 //! The tally of any number of classes and outputs. Only the classes present in the node get a
 //! channel, so deep nodes are cheap however many classes there are.
 
+mod load;
+
 use std::marker::PhantomData;
 
 use fearless_simd::f64x2;
@@ -9,9 +11,10 @@ use fearless_simd::prelude::*;
 use super::loss::{Loss, Part};
 use super::screen::{MOST_CLASSES, Screen, Screening, Sorted};
 use super::{CHANNELS, Grid, Loaded, ROWS, Tally, Verdict, WEIGHT, larger, sweep_by_sums};
+use crate::Result;
+use crate::simd::each;
 use crate::split::contest::Contest;
 use crate::table::{Key, Sample, Targets, Weights};
-use crate::{Result, memory};
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(16))]
@@ -22,11 +25,12 @@ struct Slot {
     place: u32,
 }
 
-/// A cast without the saturation of `as`: adding 2^52 leaves a whole number in the low bits.
-#[inline(always)]
-fn whole_number(number: f64) -> usize {
-    (number + (1_u64 << 52) as f64).to_bits() as u32 as usize
-}
+/// What a row adds below the point of a packed sum, whose whole part is the weight. Both are exact
+/// while the weight is under a quarter of the inverse.
+const PER_ROW: f64 = 1.0 / (1 << 27) as f64;
+
+/// Adding this rounds a number, and leaves it in the low bits.
+const WHOLE: f64 = (1_u64 << 52) as f64;
 
 /// `SINGLE` promises one output.
 pub struct Classes<'a, L, const SINGLE: bool> {
@@ -48,6 +52,8 @@ pub struct Classes<'a, L, const SINGLE: bool> {
     weight: f64,
     lightest: f64,
     squared_shares: f64,
+    /// Whether a bin counts its rows within its channels, which halves the writes.
+    is_packed: bool,
     loss: PhantomData<L>,
 }
 
@@ -69,84 +75,9 @@ impl<'a, L: Loss, const SINGLE: bool> Classes<'a, L, SINGLE> {
             weight: 0.0,
             lightest: 0.0,
             squared_shares: 0.0,
+            is_packed: false,
             loss: PhantomData,
         }
-    }
-
-    /// Loads the samples with their weights as whole numbers of `step`.
-    #[inline(always)]
-    fn load_in_steps(
-        &mut self,
-        samples: &[Sample],
-        step: f64,
-        steps: impl Fn(&Sample) -> i64,
-    ) -> Result<Loaded> {
-        let outputs = self.outputs();
-        let (targets, first_class) = (self.targets, &self.first_class);
-        let class_of = |sample: &Sample, output: usize| {
-            (if SINGLE { 0 } else { first_class[output] })
-                + whole_number(targets.of(sample, output))
-        };
-        let slots = memory::scratch(&mut self.slots, (samples.len() + 1) * outputs)?;
-        slots[samples.len() * outputs..].fill(Slot::default());
-        let (counted, class_at) = (&mut self.counted[..], &mut self.class_at[..]);
-        let mut next = CHANNELS;
-        if counted.len() < 2 * samples.len() {
-            for sample in samples {
-                (0..outputs).for_each(|output| counted[class_of(sample, output)] += steps(sample));
-            }
-            for (class, &count) in counted.iter().enumerate() {
-                class_at[next] = class as u32;
-                next += usize::from(count > 0);
-            }
-        } else {
-            // Too few rows to pay for a look at every class.
-            for sample in samples {
-                for class in (0..outputs).map(|output| class_of(sample, output)) {
-                    class_at[next] = class as u32;
-                    next += usize::from(counted[class] == 0);
-                    counted[class] += steps(sample);
-                }
-            }
-            // In the order of the classes either way, which fixes the order of sums over them.
-            class_at[CHANNELS..next].sort_unstable();
-        }
-        let (totals, shares, place_of) =
-            (&mut self.totals[..], &mut self.shares[..], &mut self.place_of[..]);
-        let mut all = 0;
-        for place in CHANNELS..next {
-            let count = std::mem::take(&mut counted[class_at[place] as usize]);
-            (place_of[class_at[place] as usize], totals[place]) =
-                (place as u32, count as f64 * step);
-            all += count;
-        }
-        let weight = (all / outputs as i64) as f64 * step;
-        let (per_weight, mut impurity, mut squared_shares) = (1.0 / weight, 0.0, 0.0);
-        for (share, total) in shares[CHANNELS..next].iter_mut().zip(&totals[CHANNELS..]) {
-            *share = total * per_weight;
-            squared_shares += *share * *share;
-            impurity +=
-                if L::IS_SQUARED { *share * (weight - total) } else { -total * libm::log(*share) };
-        }
-        shares[next..next + 3].fill(0.0);
-        for (sample, slots) in samples.iter().zip(slots.chunks_exact_mut(outputs)) {
-            for (output, slot) in slots.iter_mut().enumerate() {
-                *slot = Slot {
-                    weight: steps(sample) as f64 * step,
-                    rows: 1.0,
-                    place: place_of[class_of(sample, output)],
-                };
-            }
-        }
-        (self.weight, self.lightest, self.channels, self.squared_shares) =
-            (weight, step, next - CHANNELS, squared_shares);
-
-        Ok(Loaded {
-            weight,
-            perfect_gain: impurity,
-            gain_unit: self.impurity_factor / outputs as f64,
-            is_portable: false,
-        })
     }
 
     #[inline(always)]
@@ -233,6 +164,15 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
         sums: &mut [f64],
     ) {
         let (outputs, end, sums) = (self.outputs(), CHANNELS + self.channels, sums.as_mut_ptr());
+        if SINGLE && self.is_packed {
+            for (offsets, slot) in rows.zip(&self.slots[first_slot..]) {
+                assert!((slot.place as usize) < end);
+                let (class, both) = (sums.wrapping_add(slot.place as usize), slot.weight + PER_ROW);
+                // SAFETY: the caller vouches for a width after the offset, and the place is within it.
+                offsets.for_each(|offset| unsafe { *class.add(offset as usize) += both });
+            }
+            return;
+        }
         let one_row = f64x2::load_array(simd, [0.0, 1.0]);
         for (offsets, slots) in rows.zip(self.slots[first_slot * outputs..].chunks_exact(outputs)) {
             let weight = slots[0].weight;
@@ -251,6 +191,29 @@ impl<L: Loss, const SINGLE: bool> Tally for Classes<'_, L, SINGLE> {
                     }
                 }
             }
+        }
+    }
+
+    #[inline(always)]
+    fn open_bins(&mut self, len: usize, additions: usize) {
+        self.is_packed =
+            SINGLE && self.lightest == 1.0 && self.weight < 0.25 / PER_ROW && additions > len;
+    }
+
+    #[inline(always)]
+    fn close_bins(&mut self, sums: &mut [f64]) {
+        if !std::mem::take(&mut self.is_packed) {
+            return;
+        }
+        for bin in sums.chunks_exact_mut(self.width()) {
+            let mut totals = [0.0; 4];
+            for quad in bin.as_chunks_mut::<4>().0 {
+                totals = each(|k| totals[k] + quad[k]);
+                *quad = quad.map(|both| (both + WHOLE) - WHOLE);
+            }
+            let both = (totals[0] + totals[2]) + (totals[1] + totals[3]);
+            let weight = (both + WHOLE) - WHOLE;
+            bin[..CHANNELS].copy_from_slice(&[weight, (both - weight) / PER_ROW]);
         }
     }
 
