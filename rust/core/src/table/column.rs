@@ -1,6 +1,10 @@
 //! One column, coded as the ranks of its distinct values. Growth never sees a float.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use super::Lines;
+use super::gauge::Gauge;
 
 use super::matrix::Cell;
 use super::ranking::Ranker;
@@ -45,6 +49,8 @@ enum Values {
 #[derive(Debug)]
 pub struct Column {
     values: Values,
+    /// Only random thresholds need it.
+    gauge: OnceLock<Gauge>,
     pub has_missing: bool,
     pub is_categorical: bool,
     /// Categorical, with more than two levels if missing counts as one.
@@ -66,6 +72,7 @@ impl Column {
         };
         Ok(Self {
             values,
+            gauge: OnceLock::new(),
             has_missing: ranked.ranks.contains(&MISSING),
             is_categorical: false,
             has_many_levels: false,
@@ -142,13 +149,11 @@ impl Column {
         if low <= middle && middle < high { middle } else { low }
     }
 
-    /// The last rank in `low..high` whose value is at most `threshold`, given that `low` is one.
-    #[inline]
-    pub fn last_rank_within(&self, threshold: f64, low: u32, high: u32) -> u32 {
-        let span = low as usize..high as usize - 1;
-        low + match &self.values {
-            Values::Single(values) => values[span].partition_point(|&v| f64::from(v) <= threshold),
-            Values::Double(values) => values[span].partition_point(|&v| v <= threshold),
-        } as u32
+    /// A few of `ranks`, among which is the last whose value is at most `threshold`, given that the
+    /// first is such a rank.
+    #[inline(always)]
+    pub fn bracket(&self, threshold: f64, ranks: Range<u32>) -> Range<u32> {
+        let near = self.gauge.get_or_init(|| Gauge::new(self)).bracket(threshold);
+        near.start.max(ranks.start)..near.end.min(ranks.end)
     }
 }

@@ -7,6 +7,7 @@ mod fingerprint;
 mod lines;
 mod ranking;
 
+mod gauge;
 mod lanes;
 mod matrix;
 mod ranks;

@@ -227,7 +227,7 @@ impl RankTable {
                     simd,
                     samples,
                     block,
-                    [0, stride - 1],
+                    || [0, stride - 1],
                     #[inline(always)]
                     |row| {
                         let mut ranks = u8x32::splat(simd, 0);
@@ -247,14 +247,13 @@ impl RankTable {
         }
         let offsets = offsets.to_array();
         let span = || {
-            [
-                *offsets[..used].iter().min().unwrap_or(&0) as usize,
-                *offsets[..used].iter().max().unwrap_or(&0) as usize,
-            ]
+            offsets[..used].iter().fold([usize::MAX, 0], |[low, high], &offset| {
+                [low.min(offset as usize), high.max(offset as usize)]
+            })
         };
         macro_rules! picked {
             ($lanes:literal) => {
-                self.copy_rows(simd, samples, block, span(), #[inline(always)] |row| {
+                self.copy_rows(simd, samples, block, span, #[inline(always)] |row| {
                     // SAFETY: the columns are asserted above to lie within a row, and rows are padded.
                     let word = |lane: usize| unsafe { read::<4>(row.add(offsets[lane] as usize)) };
                     u32x8::load_array(simd, each(|lane| if lane < $lanes { word(lane) } else { 0 })) & mask
@@ -315,7 +314,7 @@ impl RankTable {
         simd: S,
         samples: &[Sample],
         block: &mut [Lanes],
-        span: [usize; 2],
+        span: impl Fn() -> [usize; 2],
         pick: impl Fn(*const u8) -> u32x8<S>,
     ) -> Extents<S> {
         let (cells, rows, stride) =
@@ -333,6 +332,7 @@ impl RankTable {
             };
         }
         let ahead = &samples[samples.len() - prefetched..];
+        let span = if prefetched > 0 { span() } else { [0; 2] };
         for ((sample, lanes), ahead) in samples.iter().zip(&mut *block).zip(ahead) {
             let row = cells.wrapping_add(ahead.row as usize * stride);
             memory::prefetch(row.wrapping_add(span[0]));

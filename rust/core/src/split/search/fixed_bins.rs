@@ -157,12 +157,13 @@ impl FixedBins {
 pub struct Carried {
     /// Levels below this one belong to nodes that are waiting.
     level: usize,
-    is_filled: bool,
+    /// One or zero. A `bool` leaves padding, whose copying stalls every node.
+    filled: usize,
 }
 
 impl Carried {
     pub fn emptied(self) -> Self {
-        Self { is_filled: false, ..self }
+        Self { filled: 0, ..self }
     }
 }
 
@@ -193,7 +194,7 @@ impl BinSearch {
 
         self.passes.clear();
         self.passes.resize(bins.parts.len(), None);
-        if !carried.is_filled {
+        if carried.filled == 0 {
             let sums = &mut memory::scratch(&mut self.stack, self.level + 1)?[self.level];
             let sums = sums.scratch(bins.ends.len() * tally.width())?;
             sums.fill(0.0);
@@ -317,7 +318,7 @@ impl BinSearch {
         children: [&[Sample]; 2],
         slot_of: impl Fn(u32) -> u32,
     ) -> [Carried; 2] {
-        let mut carried = [Carried { level: self.level, is_filled: false }; 2];
+        let mut carried = [Carried { level: self.level, filled: 0 }; 2];
         let larger = usize::from(children[1].len() > children[0].len());
         let leaving = children[1 - larger].iter().map(|sample| (sample, slot_of(sample.row)));
         for (sample, slot) in leaving {
@@ -330,7 +331,7 @@ impl BinSearch {
                     .store_array(sums);
             }
         }
-        carried[larger].is_filled = true;
+        carried[larger].filled = 1;
         // The left child is grown first, and must not overwrite what the right one waits for.
         carried[0].level += larger;
         carried

@@ -13,7 +13,7 @@ use crate::split::tally::{CHANNELS, ROWS, WEIGHT};
 use crate::table::{Column, Key, LANES, Lanes, MISSING, Table};
 
 /// Up to this many rows, their own values are read, which their subtree will need again.
-const FEW_ROWS: usize = 24;
+const FEW_ROWS: usize = 16;
 
 #[derive(Debug, Clone, Copy)]
 pub struct RandomCut {
@@ -87,7 +87,12 @@ impl RandomCut {
                 }
             }
         } else {
-            let mut spans: [u32; USED] = each(|at| (highs[at] - lasts[at]).max(1));
+            let mut spans = [1; USED];
+            for at in (0..USED).filter(|&at| thresholds[at].is_finite()) {
+                let ranks = columns[at].bracket(thresholds[at], lasts[at]..highs[at]);
+                [ranks.start, ranks.end].into_iter().for_each(|rank| columns[at].prefetch(rank));
+                (lasts[at], spans[at]) = (ranks.start, ranks.end - ranks.start);
+            }
             for _ in 0..spans.into_iter().fold(1, u32::max).next_power_of_two().ilog2() {
                 for (at, (last, span)) in lasts.iter_mut().zip(&mut spans).enumerate() {
                     (*last, *span) = (step(at, *last + *span / 2, *last), *span - *span / 2);
@@ -122,10 +127,12 @@ impl RandomCut {
         let ranks = keys.iter().map(|key| Column::unlisted(key.rank()));
         let ranks = ranks.chain((keys.len() < rows).then_some(column.common));
         let (low, high) =
-            ranks.fold((u32::MAX, 0), |(low, high), rank| (low.min(rank), high.max(rank)));
+            ranks.clone().fold((u32::MAX, 0), |(low, high), rank| (low.min(rank), high.max(rank)));
         let mut cut = Self::draw(node, index, column, Extent { low, high, has_missing: false });
         if let Some((threshold, last)) = &mut cut.threshold {
-            *last = column.last_rank_within(*threshold, low, high);
+            // The ranks of the node's own rows are all that the cut will be asked about.
+            let within = |&rank: &u32| column.value(rank) <= *threshold;
+            *last = ranks.filter(within).fold(low, u32::max);
         }
         let is_common_right = cut.goes_right(column.common);
         let mut kept = 0;
