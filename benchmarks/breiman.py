@@ -70,7 +70,8 @@ def main():
     options.add_argument("--splits", type=int, default=3000)
     args = options.parse_args()
     if args.data is None:
-        options.error("--data is required")
+        print("\nSkipped: these tables need --data.")
+        return
 
     table = Table(
         "Breiman's table (standard errors in brackets)",

@@ -2,7 +2,9 @@
 
 import contextlib
 from functools import partial
+from pathlib import Path
 
+import chart
 import peers
 import timing
 import workloads
@@ -51,9 +53,10 @@ def main() -> None:
     parser.add_argument(
         "--simd", nargs="+", choices=["avx2", "scalar"], default=[], help="also cap BAGRS_SIMD"
     )
+    parser.add_argument("--chart", type=Path, help="also draw the times to this file")
     args = parser.parse_args()
 
-    libraries = ["bagrs", *args.peers]
+    libraries, races = ["bagrs", *args.peers], {}
     for library in libraries:
         peers.warm_up(library)
     with contextlib.ExitStack() as stack:
@@ -72,7 +75,10 @@ def main() -> None:
                 contenders[name] = process.fit
             timings = timing.race(contenders, budget=0.4 if args.wide else 1.5, keep=job.error)
             table.add(job.name, timings, note=str)
+            races[job.name] = timings
     table.summarise()
+    if args.chart:
+        chart.draw(races, args.chart)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import peers
 import psutil
+from timing import Clocked
 
 SECONDS_BETWEEN_READINGS = 0.001
 
@@ -28,8 +29,11 @@ def _load(*job: Any) -> None:
     _held.update(job=job, predict=None)
 
 
-def _fit() -> None:
+def _fit() -> float:
+    _held["predict"] = None
+    start = time.perf_counter()
     _held["predict"] = _held["fit"](*_held["job"])
+    return time.perf_counter() - start
 
 
 def _predict(X: Any) -> np.ndarray:
@@ -37,7 +41,7 @@ def _predict(X: Any) -> np.ndarray:
 
 
 class Isolated:
-    """Load a job once, then fit it on demand. A call includes a round trip through a pipe."""
+    """Load a job once, then fit it on demand."""
 
     def __init__(self, library: str, simd: str | None = None) -> None:
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
@@ -52,9 +56,9 @@ class Isolated:
     def load(self, settings: peers.Settings, X: Any, y: np.ndarray) -> None:
         self._pool.submit(_load, settings, X, y).result()
 
-    def fit(self) -> peers.Predict:
-        self._pool.submit(_fit).result()
-        return lambda X: self._pool.submit(_predict, X).result()
+    def fit(self) -> Clocked:
+        seconds = self._pool.submit(_fit).result()
+        return Clocked(seconds, lambda X: self._pool.submit(_predict, X).result())
 
     def fit_memory(self) -> int:
         """How far resident memory rises during a fit, in bytes."""

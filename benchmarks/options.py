@@ -129,7 +129,7 @@ def sparse_memory(rows: int, threads: int) -> None:
 def main() -> None:
     parser = timing.parser(__doc__)
     parser.add_argument("--rows", type=int, default=20_000, help="five times as many for memory")
-    parser.add_argument("--trees", type=int, default=10)
+    parser.add_argument("--trees", type=int, default=100)
     args = parser.parse_args()
 
     shape = f"{args.rows:,} rows by {COLUMNS} columns"

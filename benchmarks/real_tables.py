@@ -102,7 +102,8 @@ def main():
     options.add_argument("--splits", type=int, help="instead of each table's own number")
     args = options.parse_args()
     if args.data is None:
-        options.error("--data is required")
+        print("\nSkipped: these tables need --data.")
+        return
 
     times = RaceTable(f"Fitting {args.trees} trees on a frame", CONTENDERS, "Table")
     races = {}

@@ -45,11 +45,22 @@ class Timing:
     result: Any
 
 
+@dataclass
+class Clocked:
+    """What a contender returns if it keeps its own time, as one in another process must."""
+
+    seconds: float
+    result: Any
+
+
 def _timed(call: Callable[[], Any], loops: int = 1) -> tuple[float, Any]:
+    seconds = 0.0
     start = time.perf_counter()
     for _ in range(loops):
         result = call()
-    return (time.perf_counter() - start) / loops, result
+        if isinstance(result, Clocked):
+            seconds, result = seconds + result.seconds, result.result
+    return (seconds or time.perf_counter() - start) / loops, result
 
 
 def race(

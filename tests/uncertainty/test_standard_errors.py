@@ -232,18 +232,10 @@ def test_unknown_bags_and_other_learners_are_refused():
         bagrs.BaggingRegressor(LinearRegression(), 3).fit(X, y).predict_standard_error(X)
 
 
-def test_standard_errors_of_a_rare_class_match_the_spread():
-    def rare(n, seed):
-        rng = np.random.default_rng(seed)
-        X = rng.exponential(size=(n, 12)) * (rng.random((n, 12)) < 0.3)
-        return X, X[:, 0] + X[:, 1] + rng.logistic(size=n) > 3
-
-    queries, _ = rare(300, 100)
-    model = bagrs.RandomForestClassifier(400, oob_score=False)
-    shares, errors = [], []
-    for seed in range(15):
-        model.set_params(random_state=seed).fit(*rare(400, seed))
-        shares.append(model.predict_proba(queries))
-        errors.append(model.predict_standard_error(queries))
-    ratio = np.sqrt(np.square(errors).mean() / np.var(shares, axis=0, ddof=1).mean())
-    assert 1 / 1.5 < ratio < 1.5
+def test_a_rows_own_estimate_outweighs_the_prior_even_where_it_is_noisy():
+    """Made-up rows can miss the ratio of real ones threefold, as on bank_marketing."""
+    X, y = bagrs.datasets.load_spambase(return_X_y=True)
+    model = bagrs.RandomForestClassifier(461, random_state=0).fit(X[::10], y[::10])
+    mean, variance, noise = model._new_jackknife().prior()
+    assert np.sqrt(noise) > mean
+    assert variance / (variance + noise) > 2 / 3

@@ -2,7 +2,7 @@
 //! and sparse input give the same model.
 
 use super::coder;
-use super::ranks::Ranks;
+use super::narrow::Ranks;
 use super::{Column, Key, Lines, MOST_COLUMNS, Matrix, RankTable};
 use crate::parallel::Workers;
 use crate::{Result, ensure};

@@ -1,8 +1,8 @@
 //! Coding every column of a matrix, on all threads.
 
 use super::matrix::{Cell, infinity_at};
+use super::narrow::Ranks;
 use super::ranking::Ranker;
-use super::ranks::Ranks;
 use super::{Column, Csr, Dense, Lines, Matrix};
 use crate::parallel::Workers;
 use crate::{Result, memory};

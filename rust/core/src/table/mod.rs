@@ -5,6 +5,7 @@ mod coder;
 mod column;
 mod fingerprint;
 mod lines;
+mod narrow;
 mod ranking;
 
 mod gauge;

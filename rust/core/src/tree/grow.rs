@@ -4,13 +4,14 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use super::bag::Bag;
 use super::{Leaf, LeafValue, Statistics, Tree, TreeBuilder};
 use crate::resample::{Bags, Purpose, Stream};
-use crate::split::tally::{Tally, power_of_two_below};
+use crate::split::tally::Tally;
 use crate::split::{
     Criterion, Inherited, Limits, Node, NodeKey, Split, SplitOptions, Splitter, summarise,
 };
-use crate::table::{Outputs, Sample, Targets, Weights};
+use crate::table::{Outputs, Sample, Targets};
 use crate::{Result, memory};
 
 /// Sizes count distinct in-bag rows.
@@ -26,8 +27,6 @@ pub struct GrowthOptions {
     pub min_impurity_decrease: f64,
     pub ccp_alpha: f64,
 }
-
-const MOST_WHOLE_WEIGHT: f64 = i32::MAX as f64;
 
 /// A node that is not yet a leaf or a split.
 #[derive(Debug, Clone)]
@@ -54,12 +53,7 @@ pub struct Grower<'a, T> {
     splitter: Splitter<'a, T>,
     /// Rows move between the two buffers at each level, keeping their span.
     buffers: [Vec<Sample>; 2],
-    counts: Vec<u32>,
-    /// By row; empty if the weights are the counts.
-    weights: Vec<f64>,
-    /// The bag's weight, and what its weights were divided by.
-    weight: f64,
-    weight_unit: f64,
+    bag: Bag,
     value: Vec<f64>,
     draft: Draft,
     last_leaves: usize,
@@ -79,10 +73,7 @@ impl<'a, T: Tally> Grower<'a, T> {
             options,
             splitter,
             buffers: Default::default(),
-            counts: Vec::new(),
-            weights: Vec::new(),
-            weight: 0.0,
-            weight_unit: 1.0,
+            bag: Bag::default(),
             value: vec![0.0; width],
             draft: Draft { builder: TreeBuilder::new(width), thresholds: Vec::new() },
             are_pairs_free: options.criterion != Criterion::Poisson
@@ -96,7 +87,9 @@ impl<'a, T: Tally> Grower<'a, T> {
     }
 
     pub fn grow(&mut self, bags: &Bags, member: usize) -> Result<Tree> {
-        self.fill_bag(bags, member)?;
+        let [samples, spare] = &mut self.buffers;
+        self.bag.fill(bags, member, self.targets, samples)?;
+        memory::resize(spare, samples.len(), Sample::default())?;
         self.draft.builder.reserve(self.last_leaves + self.last_leaves / 8)?;
         let follows_from_leaves = T::ADDITIVE && self.options.split.monotonic.is_empty();
         self.recorded = (!follows_from_leaves).then(Statistics::default);
@@ -174,57 +167,6 @@ impl<'a, T: Tally> Grower<'a, T> {
         queue.into_iter().try_for_each(|(_, place)| self.close(&waiting[place.0].0))
     }
 
-    /// Loads the member's rows.
-    #[inline(never)]
-    fn fill_bag(&mut self, bags: &Bags, member: usize) -> Result<()> {
-        self.weight_unit = 1.0;
-        self.weights.clear();
-        if bags.weights_are_counts() {
-            bags.counts(member, &mut self.counts)?;
-        }
-        let total = |counts: &[u32]| counts.iter().map(|&count| u64::from(count)).sum::<u64>();
-        if !bags.weights_are_counts() || total(&self.counts) > MOST_WHOLE_WEIGHT as u64 {
-            bags.weights(member, &mut self.counts, &mut self.weights)?;
-            self.normalise_weights();
-        }
-        let [samples, spare] = &mut self.buffers;
-        let rows = self.counts.iter().filter(|&&count| count > 0).count();
-        memory::resize(samples, rows + 1, Sample::default())?;
-        memory::resize(spare, rows, Sample::default())?;
-        let (targets, into, mut kept) = (self.targets, &mut samples[..], 0);
-        for (&count, row) in self.counts.iter().zip(0..) {
-            into[kept] = Sample { row, count, target: targets.get(row, 0) };
-            kept += usize::from(count > 0);
-        }
-        samples.truncate(rows);
-        self.weight = as_weights(&self.weights).total(samples);
-        Ok(())
-    }
-
-    /// Equal weights become exactly one, so that they give the same tree as none, and whole ones
-    /// move to `counts`. Any others are brought near one.
-    fn normalise_weights(&mut self) {
-        /// Lighter rows count as this much, so that products of weights do not underflow.
-        const LIGHTEST: f64 = 1e-60;
-        let positive = || self.weights.iter().filter(|&&weight| weight > 0.0);
-        let heaviest = positive().fold(0.0, |most, weight| weight.max(most));
-        let are_equal = positive().all(|&weight| weight == heaviest);
-        let are_whole = positive().all(|weight| weight.fract() == 0.0)
-            && positive().sum::<f64>() <= MOST_WHOLE_WEIGHT;
-        self.weight_unit = match (are_equal, are_whole) {
-            (true, _) => heaviest,
-            (false, true) => 1.0,
-            (false, false) => power_of_two_below(heaviest),
-        };
-        for (weight, count) in self.weights.iter_mut().zip(&mut self.counts) {
-            *weight = if *weight > 0.0 { (*weight / self.weight_unit).max(LIGHTEST) } else { 0.0 };
-            *count = weight.ceil() as u32;
-        }
-        if are_equal || are_whole {
-            self.weights.clear();
-        }
-    }
-
     /// Makes the node a leaf, unless it has a split that is allowed and gains enough.
     #[inline(always)]
     fn split_or_close(&mut self, open: &Open) -> Result<bool> {
@@ -239,11 +181,11 @@ impl<'a, T: Tally> Grower<'a, T> {
         {
             let limits = Limits {
                 leaf_rows: options.min_samples_leaf.max(1),
-                leaf_weight: options.min_weight_fraction_leaf * self.weight,
+                leaf_weight: options.min_weight_fraction_leaf * self.bag.weight,
                 bounds: open.bounds,
             };
             let is_free_pair = self.are_pairs_free && samples.len() == 2;
-            let weights = as_weights(&self.weights);
+            let weights = self.bag.weights();
             let node = Node {
                 samples,
                 weights,
@@ -252,7 +194,7 @@ impl<'a, T: Tally> Grower<'a, T> {
                 inherited: &open.inherited,
                 is_free_pair,
             };
-            let least_gain = options.min_impurity_decrease * self.weight * (1.0 - 1e-12);
+            let least_gain = options.min_impurity_decrease * self.bag.weight * (1.0 - 1e-12);
             if self.splitter.split(&node, &mut next[open.span.clone()])?
                 && self.splitter.found.gain.partial_cmp(&least_gain) != Some(Ordering::Less)
             {
@@ -282,7 +224,7 @@ impl<'a, T: Tally> Grower<'a, T> {
 
     #[inline(always)]
     fn leaf(&self, samples: &[Sample], impurity: f64) -> Leaf {
-        let weight = as_weights(&self.weights).total(samples) * self.weight_unit;
+        let weight = self.bag.weights().total(samples) * self.bag.weight_unit;
         Leaf { rows: samples.len() as u32, weight, impurity }
     }
 
@@ -293,7 +235,7 @@ impl<'a, T: Tally> Grower<'a, T> {
             self.options.criterion,
             self.targets,
             samples,
-            as_weights(&self.weights),
+            self.bag.weights(),
             &mut self.value,
         );
         if !self.options.split.monotonic.is_empty() {
@@ -342,9 +284,4 @@ fn branch(
     (open.node, open.span.start, open.key) = (nodes[1], span.end, open.key.derive(1));
     (open.depth, open.inherited) = (open.depth + 1, heirs[1]);
     Ok(Open { node: nodes[0], span, depth: open.depth, key, bounds, inherited: heirs[0] })
-}
-
-#[inline(always)]
-fn as_weights(weights: &[f64]) -> Weights<'_> {
-    Weights((!weights.is_empty()).then_some(weights))
 }

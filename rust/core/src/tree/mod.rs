@@ -1,5 +1,6 @@
 //! Growing, pruning, the fitted tree, and walking it.
 
+mod bag;
 mod builder;
 mod fitted;
 pub mod forks;

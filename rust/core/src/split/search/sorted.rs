@@ -12,7 +12,6 @@ use crate::table::{Key, LANES, Lanes, MISSING};
 #[derive(Default)]
 pub struct Sweeper {
     side: Vec<f64>,
-
     pub(super) levels: LevelSearch,
 }
 

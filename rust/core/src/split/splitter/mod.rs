@@ -10,8 +10,7 @@ use super::partition::{Divider, Rule, Split, Winner};
 use super::search::{BinSearch, FixedBins, Lane, ListSearch, RandomCut, Searches};
 use super::tally::Tally;
 use crate::parallel::Workers;
-use crate::simd::apart;
-use crate::simd::avx2_or_baseline;
+use crate::simd::{apart, avx2_or_baseline};
 use crate::table::{Key, LANES, Lanes, MISSING, Sample, Table, Weights};
 use crate::{Result, memory};
 

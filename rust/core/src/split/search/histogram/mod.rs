@@ -4,46 +4,24 @@
 //! bins give real cuts, which raise the bar, and a ceiling on every cut in between. Only bins whose
 //! ceiling reaches the bar are sorted and swept, so the result is exact.
 
+mod layout;
+
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x8, u8x64, u32x8};
 
+use self::layout::{BAND, Layout, count, lay_out, shift_to_fit};
 use super::sorted::zeroed;
 use super::{Extent, Lane, Sweeper};
-use crate::simd::{apart, each};
+use crate::simd::apart;
 use crate::split::contest::{Contest, Pass};
 use crate::split::tally::{ROWS, Sums, Tally, accumulate};
-use crate::table::{Key, LANES, Lanes, MISSING};
+use crate::table::{Key, LANES, Lanes};
 use crate::{Result, memory};
 
 /// Bins that are bounded together before any of them is looked at.
 const GROUP: usize = 8;
-
-/// A lane's histogram. Bin 0 is for missing values and bin 1 for the lowest rank alone, which in
-/// counts and amounts has most rows. Each later bin spans `1 << shift` ranks.
-#[derive(Debug, Clone, Copy, Default)]
-struct Layout {
-    low: u32,
-    shift: u32,
-    /// The last bin, which is never empty.
-    last: usize,
-    /// The place of bin 0 among all bins.
-    start: usize,
-}
-
-impl Layout {
-    #[inline(always)]
-    fn bin(&self, rank: u32) -> usize {
-        let above = rank.saturating_sub(self.low) as usize;
-        ((above + (1 << self.shift) - 1) >> self.shift) + usize::from(rank != MISSING)
-    }
-
-    #[inline(always)]
-    fn last_rank(&self, bin: usize) -> u32 {
-        if bin == 0 { MISSING } else { self.low + ((bin as u32 - 1) << self.shift) }
-    }
-}
 
 /// One pass over a lane's running sums.
 #[derive(Clone, Copy)]
@@ -61,9 +39,6 @@ struct Hopeful {
 }
 
 const UNWANTED: u32 = u32::MAX;
-
-/// Rows whose bins are computed before any is used, so that vectors and scalars do not wait.
-const BAND: usize = 64;
 
 #[derive(Default)]
 pub struct Histograms {
@@ -267,74 +242,5 @@ impl Histograms {
             }
         }
         Ok(())
-    }
-}
-
-/// The least shift that brings `last` below `count`.
-#[inline(always)]
-fn shift_to_fit(last: usize, count: usize) -> u32 {
-    let shift = count.leading_zeros().saturating_sub(last.leading_zeros());
-    shift + u32::from(last >> shift >= count)
-}
-
-#[inline(always)]
-fn lay_out(lane: &Lane, rows: usize, width: usize, start: usize) -> Layout {
-    let Extent { low, high, .. } = lane.extent;
-    let span = high - low;
-    let shift = if lane.extent.varies()
-        && (lane.as_levels || Histograms::fits_exactly(&lane.extent, rows, width))
-    {
-        0
-    } else {
-        // Enough bins for tight ceilings, and few enough to stay in the first-level cache.
-        let most_bins = (rows / width).clamp(16, if rows < 1 << 12 { 128 } else { 512 });
-        shift_to_fit(span as usize, most_bins)
-    };
-    Layout { low, shift, last: span.div_ceil(1 << shift) as usize + 1, start }
-}
-
-/// Adds every row to its bin in each lane. Going across lanes keeps the additions independent
-/// even where one bin takes most rows.
-#[inline(always)]
-#[allow(unsafe_code)]
-fn count<S: Simd, T: Tally>(
-    simd: S,
-    tally: &T,
-    block: &[Lanes],
-    layouts: &[Layout; LANES],
-    lanes: usize,
-    bins: &mut [Lanes; BAND],
-    sums: &mut [f64],
-) {
-    let width = tally.width();
-    let of_layouts =
-        |field: fn(&Layout) -> u32| u32x8::load_array(simd, each(|lane| field(&layouts[lane])));
-    let origins = of_layouts(|layout| layout.low.wrapping_add(1).wrapping_sub(2 << layout.shift));
-    let (shifts, lasts) =
-        (of_layouts(|layout| layout.shift), of_layouts(|layout| layout.last as u32));
-    let starts = of_layouts(|layout| layout.start as u32) * width as u32;
-    assert!(layouts.iter().all(
-        |layout| (layout.start + layout.last + 1) * width <= sums.len().min(u32::MAX as usize)
-    ));
-    for (rows, first_slot) in block.chunks(BAND).zip((0..).step_by(BAND)) {
-        for (row, bins) in rows.iter().zip(&mut *bins) {
-            let ranks = u32x8::load_array_ref(simd, &row.0);
-            let above = ranks.simd_eq(MISSING).select(ranks, ranks - origins);
-            (starts + (above >> shifts).min(lasts) * width as u32).store_array(&mut bins.0);
-        }
-        let bins = &bins[..rows.len()];
-        macro_rules! add_rows {
-            ($($used:literal)*) => {
-                match lanes {
-                    // SAFETY: no offset passes its lane's last bin, which is asserted to fit.
-                    $($used => unsafe {
-                        tally.add_at(simd, first_slot, bins.iter().map(|row| row.0[..$used].iter().copied()), sums)
-                    },)*
-                    _ => unreachable!("a batch has one to eight lanes"),
-                }
-            };
-        }
-        // One loop for each number of lanes, so that they are unrolled.
-        add_rows!(1 2 3 4 5 6 7 8);
     }
 }
