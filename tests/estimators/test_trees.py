@@ -44,6 +44,18 @@ def test_cross_validated_pruning_finds_the_true_tree(rng, task, form):
     np.testing.assert_array_equal(tree.predict(X), stated.predict(X))
 
 
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson"])
+def test_pruning_by_steps_as_cross_validation_does_equals_pruning_at_once(rng, criterion):
+    X = rng.normal(size=(300, 3))
+    y = np.exp(X[:, 0] + rng.normal(size=300))
+    whole = subtree = bagrs.DecisionTreeRegressor(criterion=criterion).fit(X, y)._forest
+    for alpha in np.geomspace(1e-5, 10, 25):
+        subtree = subtree.pruned(alpha)
+        np.testing.assert_allclose(
+            subtree.predict(X, False, 1), whole.pruned(alpha).predict(X, False, 1)
+        )
+
+
 def test_cross_validation_sees_through_copies_only_with_groups(rng):
     groups = np.repeat(np.arange(80), 5)
     X, y = rng.normal(size=(80, 3))[groups], rng.normal(size=80)[groups]

@@ -40,11 +40,13 @@ def cross_validated_alpha(
     for fold in np.unique(folds):
         held = rows[folds == fold]
         held_units, positions = np.unique(units[folds == fold], return_inverse=True)
-        grown = _grow_without(plan, weights, held, threads)
+        subtree = _grow_without(plan, weights, held, threads)
         matrix = take_rows(plan.matrix, held)
         truth = Targets(plan.targets.values[held], plan.targets.classes)
-        for totals, alpha in zip(unit_losses, alphas, strict=True):
-            losses = row_losses(grown.pruned(alpha).predict(matrix, False, threads), truth, power)
+        # Subtrees are nested, so each is cut from the last, which is far smaller than the whole.
+        for totals, alpha in zip(unit_losses[::-1], alphas[::-1], strict=True):
+            subtree = subtree.pruned(alpha)
+            losses = row_losses(subtree.predict(matrix, False, threads), truth, power)
             totals[held_units] = np.bincount(positions, losses * weights[held])
 
     errors, margins = np.transpose(
