@@ -57,7 +57,7 @@ def checksum(*parts: object) -> int:
             total = zlib.crc32(repr(part.tolist()).encode(), total)
         elif part.size:
             cells = part if part.dtype == np.float32 else part.astype(np.float64, copy=False)
-            cells = np.require(cells.reshape(len(cells), -1), requirements="CA")
+            cells = np.require(cells.reshape(len(cells), -1), requirements=["C", "A"])
             total = zlib.crc32(repr(fingerprint(cells, 1)).encode(), total)
     return total
 

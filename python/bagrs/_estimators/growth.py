@@ -13,6 +13,7 @@ from bagrs._estimators.plan import Plan, Progress
 # Called as `Plan.grow` is: plan, start, stop, threads, progress.
 Grower: TypeAlias = Callable[[Any, int, int, int, Progress], Any]
 
+# `n_estimators="auto"` stops between these sizes, once the error moves by less than either share.
 _FEWEST_MEMBERS = 50
 _MOST_MEMBERS = 2000
 _SHARE_OF_ERROR = 0.01

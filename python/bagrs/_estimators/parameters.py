@@ -92,7 +92,6 @@ _GROWTH_RULES: Rules = {
         Allowed("a list of -1, 0 and 1", lambda v: np.array(v, object).ndim == 1),
     ),
 }
-GROWTH_PARAMETERS = ("criterion", *_GROWTH_RULES)
 
 _ENSEMBLE_RULES: Rules = {
     "n_estimators": (

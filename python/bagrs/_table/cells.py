@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 Kind: TypeAlias = Literal["number", "boolean", "date", "duration", "category"]
 Value: TypeAlias = str | int | float
 
+SECONDS_PER_DAY = 86_400
+
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MISSING_TYPES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -152,4 +154,4 @@ def _read_rarer_label(label: Any) -> tuple[Kind, Value] | None:
 
 def _span(span: dt.timedelta) -> float:
     # Summed as in `_seconds`, so that objects and arrays agree to the bit.
-    return span.days * 86_400 + span.seconds + span.microseconds / 10**6
+    return span.days * SECONDS_PER_DAY + span.seconds + span.microseconds / 10**6

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bagrs._table.cells import (
+    SECONDS_PER_DAY,
     Cells,
     Kind,
     Labelled,
@@ -31,7 +32,6 @@ MANY_LEVELS = 32
 MIN_ROWS = 10
 
 _UNSEEN = -1
-_DAY = 86_400
 _PLURAL = {
     "number": "numbers",
     "boolean": "booleans",
@@ -74,7 +74,9 @@ class Column:
             column = _learn_levels(cells, read, counted) if kind == "category" else Column(kind)
             values = column._encode_labels(cells, read)
         had_missing = math.isnan(values.min())
-        whole_days = column.kind in ("date", "duration") and not (values % _DAY > 0).any()
+        whole_days = (
+            column.kind in ("date", "duration") and not (values % SECONDS_PER_DAY > 0).any()
+        )
         return Column(column.kind, column.levels, column.pooled, had_missing, whole_days), values
 
     def encode(self, cells: Cells) -> NDArray[Any]:
@@ -115,7 +117,7 @@ class Column:
         if self.kind == "category":
             return str(self.decode(np.array([number]))[0])
         if self.whole_days:
-            number -= number % _DAY
+            number -= number % SECONDS_PER_DAY
         if self.kind == "date":
             moment = self.decode(np.array([number]))[0]
             return str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")

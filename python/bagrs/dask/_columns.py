@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bagrs._table.cells import Cells, Labelled, Measured, as_labelled, read_label
+from bagrs._table.cells import SECONDS_PER_DAY, Cells, Labelled, Measured, as_labelled, read_label
 from bagrs._table.column import MIN_ROWS, Column
-
-_DAY = 86_400
 
 
 class Digest(NamedTuple):
@@ -54,7 +52,7 @@ def _telling_values(cells: Measured) -> Measured:
     values = cells.values
     telling = [values.min(), np.fmax.reduce(values)]
     if cells.kind in ("date", "duration"):
-        telling.append(values[np.argmax(values % _DAY > 0)])
+        telling.append(values[np.argmax(values % SECONDS_PER_DAY > 0)])
     return Measured(cells.kind, np.array(telling))
 
 
