@@ -60,5 +60,3 @@ def checksum(*parts: object) -> int:
             cells = np.require(cells.reshape(len(cells), -1), requirements=["C", "A"])
             total = zlib.crc32(repr(fingerprint(cells, 1)).encode(), total)
     return total
-
-
