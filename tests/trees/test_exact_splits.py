@@ -1,5 +1,6 @@
 """Every split is the best there is, whichever search the engine chose for the node."""
 
+import bagrs
 import numpy as np
 import pytest
 import sklearn.tree
@@ -253,3 +254,20 @@ def test_a_cut_between_tied_values_whose_nearest_rows_are_outside_the_node(crite
     weights[10:40] = 0
     tree = estimator("DecisionTree", criterion, max_features=1, max_depth=1).fit(X, y, weights)
     assert tree.tree_.threshold[0] == 1.5 * sign
+
+
+@pytest.mark.parametrize(("criterion", "classes"), [("gini", 2), ("gini", 5), ("squared_error", 0)])
+@given(
+    rows=st.integers(3, 12),
+    kinds=st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=9),
+    scheme=st.sampled_from(["iid", "bayesian"]),
+    seed=st.integers(0, 2**32 - 1),
+)
+def test_bag_members_of_a_few_rows(criterion, classes, rows, kinds, scheme, seed):
+    rng = np.random.default_rng(seed)
+    X = tables.columns(rng, rows, kinds)
+    y = rng.integers(classes, size=rows) if classes else rng.normal(size=rows) * 1e100 + 1e102
+    forest = bagrs.RandomForestClassifier if classes else bagrs.RandomForestRegressor
+    model = forest(8, max_features=None, scheme=scheme, random_state=seed).fit(X, y)
+    for number, member in enumerate(model.estimators_):
+        audit(member, X, y, model._bags.weights(number), criterion=criterion)

@@ -71,12 +71,13 @@ impl Training<'_> {
             Grower::new(
                 targets,
                 options,
+                bags,
                 Splitter::new(table, bins.as_ref(), &options.split, new_tally(), level, workers),
             )
         };
         let steps = (members.len().saturating_mul(table.rows())).saturating_mul(100);
         workers.map(members, steps, new_grower, |grower, member| {
-            let tree = grower.grow(bags, member)?;
+            let tree = grower.grow(member)?;
             workers.advance(1);
             Ok(Arc::new(tree))
         })

@@ -102,6 +102,10 @@ impl Bags {
         Ok(())
     }
 
+    pub fn are_resamples(&self) -> bool {
+        self.sampler.is_some()
+    }
+
     /// Whether every member's weights are its counts.
     pub fn weights_are_counts(&self) -> bool {
         match &self.sampler {

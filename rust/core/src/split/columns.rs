@@ -140,7 +140,7 @@ impl Columns {
     }
 
     #[inline(always)]
-    pub fn undo_draws(&mut self) {
+    fn undo_draws(&mut self) {
         let live = &mut self.order[self.state.live.0..];
         while let Some(other) = self.swaps.pop() {
             live.swap(self.swaps.len(), other as usize);

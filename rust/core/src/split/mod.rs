@@ -18,5 +18,5 @@ pub use contest::Limits;
 pub use criterion::Criterion;
 pub use partition::{Rule, Split};
 pub use search::FixedBins;
-pub use splitter::{Node, SplitOptions, Splitter};
+pub use splitter::{FEW_ROWS, Node, Shortcut, SplitOptions, Splitter};
 pub use summary::summarise;

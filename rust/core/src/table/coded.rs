@@ -48,7 +48,7 @@ impl Table {
         }
         let mut table = Self { rows, columns, ranks: None, listed_by_row: Lines::default() };
         if is_sparse {
-            table.listed_by_row = Lines::new(rows, || {
+            table.listed_by_row = Lines::new(rows, workers, || {
                 table.columns.iter().zip(0..).flat_map(|(column, index)| {
                     column
                         .list

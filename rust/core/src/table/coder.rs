@@ -85,7 +85,7 @@ impl<'a, T: Cell> Coder<'a, T> {
         let mut column = Column::new(ranker)?;
         let cells = || ranker.ranks.iter().copied().zip(owners.iter().copied());
         column.common = if others < *rows { below as u32 + 1 } else { 1 };
-        column.list = Some(column.list_without(column.common, cells)?);
+        column.list = Some(column.list_without(column.common, self.workers, cells)?);
         let ranks = || Ranks::mostly(column.common, *rows, cells(), column.highest_rank());
         let ranks = (!self.is_sparse).then(ranks).transpose()?;
         Ok((column, ranks))
@@ -134,7 +134,7 @@ fn code_sparse(
     workers: &Workers,
 ) -> Result<Vec<Coded>> {
     let (rows, columns) = (matrix.rows(), matrix.columns());
-    let by_column = Lines::new(columns, || {
+    let by_column = Lines::new(columns, workers, || {
         let cells = (0..rows)
             .flat_map(|row| csr.row(row).map(move |(column, value)| (column, (row as u32, value))));
         cells.filter(|&(_, (_, value))| value != 0.0)

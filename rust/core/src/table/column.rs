@@ -8,6 +8,7 @@ use super::gauge::Gauge;
 
 use super::matrix::Cell;
 use super::ranking::Ranker;
+use crate::parallel::Workers;
 use crate::{Result, memory};
 
 /// The rank of a missing value. Present values have ranks from 1.
@@ -85,6 +86,7 @@ impl Column {
     pub fn list_without<I: Iterator<Item = (u32, u32)>>(
         &self,
         common: u32,
+        workers: &Workers,
         cells: impl Fn() -> I,
     ) -> Result<Vec<Key>> {
         let highest = self.highest_rank().max(common);
@@ -93,7 +95,7 @@ impl Column {
             false => (rank as usize, Key::new(rank, row)),
         };
         let others = || cells().filter(|&(rank, _)| rank != common).map(place_and_key);
-        Ok(Lines::new(highest as usize, others)?.into_items())
+        Ok(Lines::new(highest as usize, workers, others)?.into_items())
     }
 
     /// Whether a rank in the list is complemented.

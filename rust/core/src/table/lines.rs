@@ -1,5 +1,6 @@
 //! Many short lists in one vector.
 
+use crate::parallel::Workers;
 use crate::{Result, memory};
 
 #[derive(Debug, Default)]
@@ -12,16 +13,21 @@ impl<T: Copy + Default> Lines<T> {
     /// A counting sort of the (line, item) pairs, which `pairs` yields afresh at each call.
     pub fn new<I: Iterator<Item = (usize, T)>>(
         lines: usize,
+        workers: &Workers,
         pairs: impl Fn() -> I,
     ) -> Result<Self> {
         let mut starts = memory::filled(lines + 2, 0)?;
-        pairs().for_each(|(line, _)| starts[line + 2] += 1);
+        pairs().enumerate().try_for_each(|(step, (line, _))| {
+            starts[line + 2] += 1;
+            workers.checkpoint_every(step)
+        })?;
         (1..starts.len()).for_each(|line| starts[line] += starts[line - 1]);
         let mut items = memory::filled(starts[lines + 1], T::default())?;
-        pairs().for_each(|(line, item)| {
+        pairs().enumerate().try_for_each(|(step, (line, item))| {
             items[starts[line + 1]] = item;
             starts[line + 1] += 1;
-        });
+            workers.checkpoint_every(step)
+        })?;
         Ok(Self { items, starts })
     }
 

@@ -65,6 +65,16 @@ impl RankTable {
         with_size!(self.by_row, SIZE => self.by_row.get::<SIZE>(row as usize * self.columns + column as usize))
     }
 
+    #[inline(always)]
+    pub fn ranks_of<const ROWS: usize>(
+        &self,
+        samples: &[Sample; ROWS],
+        column: u32,
+    ) -> [u32; ROWS] {
+        let cell = |row: usize| samples[row].row as usize * self.columns + column as usize;
+        with_size!(self.by_row, SIZE => each(|row| self.by_row.get::<SIZE>(cell(row))))
+    }
+
     #[inline]
     pub fn varies(&self, column: u32, samples: &[Sample]) -> bool {
         with_size!(self.by_row, SIZE => {

@@ -9,9 +9,10 @@ use super::{Leaf, LeafValue, Statistics, Tree, TreeBuilder};
 use crate::resample::{Bags, Purpose, Stream};
 use crate::split::tally::Tally;
 use crate::split::{
-    Criterion, Inherited, Limits, Node, NodeKey, Split, SplitOptions, Splitter, summarise,
+    Criterion, FEW_ROWS, Inherited, Limits, Node, NodeKey, Shortcut, Split, SplitOptions, Splitter,
+    summarise,
 };
-use crate::table::{Outputs, Sample, Targets};
+use crate::table::{Outputs, Sample, Table, Targets};
 use crate::{Result, memory};
 
 /// Sizes count distinct in-bag rows.
@@ -50,6 +51,7 @@ struct Draft {
 pub struct Grower<'a, T> {
     targets: &'a Targets,
     options: &'a GrowthOptions,
+    bags: &'a Bags,
     splitter: Splitter<'a, T>,
     /// Rows move between the two buffers at each level, keeping their span.
     buffers: [Vec<Sample>; 2],
@@ -57,7 +59,7 @@ pub struct Grower<'a, T> {
     value: Vec<f64>,
     draft: Draft,
     last_leaves: usize,
-    are_pairs_free: bool,
+    shortcut: Shortcut,
     recorded: Option<Statistics>,
 }
 
@@ -65,29 +67,27 @@ impl<'a, T: Tally> Grower<'a, T> {
     pub fn new(
         targets: &'a Targets,
         options: &'a GrowthOptions,
+        bags: &'a Bags,
         splitter: Splitter<'a, T>,
     ) -> Self {
         let width = targets.outputs().width();
         Self {
             targets,
             options,
-            splitter,
+            bags,
             buffers: Default::default(),
             bag: Bag::default(),
             value: vec![0.0; width],
             draft: Draft { builder: TreeBuilder::new(width), thresholds: Vec::new() },
-            are_pairs_free: options.criterion != Criterion::Poisson
-                && options.split.monotonic.is_empty()
-                && options.max_leaf_nodes.is_none()
-                && options.min_impurity_decrease == 0.0
-                && options.min_weight_fraction_leaf == 0.0,
+            shortcut: shortcut(options, targets, splitter.table, bags),
             last_leaves: 0,
             recorded: None,
+            splitter,
         }
     }
 
-    pub fn grow(&mut self, bags: &Bags, member: usize) -> Result<Tree> {
-        let [samples, spare] = &mut self.buffers;
+    pub fn grow(&mut self, member: usize) -> Result<Tree> {
+        let (bags, [samples, spare]) = (self.bags, &mut self.buffers);
         self.bag.fill(bags, member, self.targets, samples)?;
         memory::resize(spare, samples.len(), Sample::default())?;
         self.draft.builder.reserve(self.last_leaves + self.last_leaves / 8)?;
@@ -184,7 +184,7 @@ impl<'a, T: Tally> Grower<'a, T> {
                 leaf_weight: options.min_weight_fraction_leaf * self.bag.weight,
                 bounds: open.bounds,
             };
-            let is_free_pair = self.are_pairs_free && samples.len() == 2;
+
             let weights = self.bag.weights();
             let node = Node {
                 samples,
@@ -192,7 +192,7 @@ impl<'a, T: Tally> Grower<'a, T> {
                 key: open.key,
                 limits,
                 inherited: &open.inherited,
-                is_free_pair,
+                shortcut: self.shortcut,
             };
             let least_gain = options.min_impurity_decrease * self.bag.weight * (1.0 - 1e-12);
             if self.splitter.split(&node, &mut next[open.span.clone()])?
@@ -284,4 +284,24 @@ fn branch(
     (open.node, open.span.start, open.key) = (nodes[1], span.end, open.key.derive(1));
     (open.depth, open.inherited) = (open.depth + 1, heirs[1]);
     Ok(Open { node: nodes[0], span, depth: open.depth, key, bounds, inherited: heirs[0] })
+}
+
+fn shortcut(options: &GrowthOptions, targets: &Targets, table: &Table, bags: &Bags) -> Shortcut {
+    let is_any_split_allowed = options.criterion != Criterion::Poisson
+        && options.split.monotonic.is_empty()
+        && options.min_samples_leaf <= 1
+        && options.min_weight_fraction_leaf == 0.0;
+    let is_gain_needed = options.max_leaf_nodes.is_some() || options.min_impurity_decrease != 0.0;
+    // It breaks ties in its own way, and without resampling a weight must do just what copies do.
+    let takes_more = bags.are_resamples()
+        && matches!(options.criterion, Criterion::Gini | Criterion::SquaredError)
+        && targets.outputs().count() == 1
+        && !options.split.random_thresholds
+        && table.columns().iter().all(|column| !column.has_missing && !column.has_many_levels);
+    let most_rows = match (is_any_split_allowed && !is_gain_needed, takes_more) {
+        (false, _) => 0,
+        (true, false) => 2,
+        (true, true) => FEW_ROWS,
+    };
+    Shortcut { most_rows, has_classes: options.criterion.is_for_classes() }
 }

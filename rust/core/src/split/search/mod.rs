@@ -20,6 +20,7 @@ use self::network::{NETWORK_RANKS, sort_lanes};
 use self::sorted::Sweeper;
 use super::contest::{Contest, Pass};
 use super::tally::Tally;
+use crate::parallel::Workers;
 use crate::simd::apart;
 use crate::table::{Extent, Key, Lanes};
 use crate::{Result, memory};
@@ -68,6 +69,7 @@ impl Searches {
         block: &[Lanes],
         lanes: &[Lane],
         contest: &mut Contest,
+        workers: &Workers,
     ) -> Result<()> {
         let (rows, width) = (block.len(), tally.width());
 
@@ -84,7 +86,15 @@ impl Searches {
         if T::ADDITIVE && prefers_bins() && lanes.iter().all(holds) {
             return apart!(
                 simd,
-                self.histograms.search(simd, tally, block, lanes, &mut self.sweeper, contest)
+                self.histograms.search(
+                    simd,
+                    tally,
+                    block,
+                    lanes,
+                    &mut self.sweeper,
+                    contest,
+                    workers
+                )
             );
         }
         if fits_network {
@@ -100,7 +110,7 @@ impl Searches {
                 .zip(block)
                 .zip(0..)
                 .for_each(|((key, row), slot)| *key = Key::new(row.0[index], slot));
-            keys.sort_unstable();
+            workers.sort(keys)?;
             self.sweeper.search_column(tally, lane, keys.iter().copied(), contest);
         }
         Ok(())

@@ -221,7 +221,7 @@ impl<T: Tally> Splitter<'_, T> {
         } else if self.options.random_thresholds {
             apart!(simd, self.search_at_random(simd, rows))
         } else {
-            self.searches.run(simd, &mut self.tally, block, lanes, &mut self.contest)
+            self.searches.run(simd, &mut self.tally, block, lanes, &mut self.contest, self.workers)
         }
     }
 
@@ -257,6 +257,7 @@ impl<T: Tally> Splitter<'_, T> {
                 sides,
                 &two_sided[..self.used],
                 &mut self.contest,
+                self.workers,
             )?;
         }
         if let Some(best) = &self.contest.best

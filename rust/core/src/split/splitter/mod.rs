@@ -1,17 +1,20 @@
 //! One node's search, from loading its rows to dividing them.
 
 mod batch;
+mod few;
+
+pub use few::{FEW_ROWS, Shortcut};
 
 use fearless_simd::{Level, Simd};
 
 use super::columns::{Columns, Inherited, NodeKey};
 use super::contest::{Contest, Limits};
-use super::partition::{Divider, Rule, Split, Winner};
+use super::partition::{Divider, Split, Winner};
 use super::search::{BinSearch, FixedBins, Lane, ListSearch, RandomCut, Searches};
 use super::tally::Tally;
 use crate::parallel::Workers;
 use crate::simd::{apart, avx2_or_baseline};
-use crate::table::{Key, LANES, Lanes, MISSING, Sample, Table, Weights};
+use crate::table::{Key, LANES, Lanes, Sample, Table, Weights};
 use crate::{Result, memory};
 
 #[derive(Debug, Clone, Default)]
@@ -34,8 +37,7 @@ pub struct Node<'a> {
     pub limits: Limits,
     /// From an ancestor. Every search since must have been below that ancestor.
     pub inherited: &'a Inherited,
-    /// Two rows, every split of which is allowed, and whose gain nobody needs.
-    pub is_free_pair: bool,
+    pub shortcut: Shortcut,
 }
 
 pub struct Splitter<'a, T> {
@@ -114,52 +116,16 @@ impl<'a, T: Tally> Splitter<'a, T> {
     /// `children`; false if it has none.
     #[inline(always)]
     pub fn split(&mut self, node: &Node, children: &mut [Sample]) -> Result<bool> {
-        (self.key, self.wanted, self.used) = (node.key, self.options.columns_per_split, 0);
+        (self.key, self.used) = (node.key, 0);
         self.columns.return_to(node.inherited);
-        if node.is_free_pair && self.split_pair(node.samples, node.weights, children) {
-            return Ok(true);
+        if node.samples.len() <= node.shortcut.most_rows
+            && let Some(found) = self.split_few(node, children)
+        {
+            return Ok(found);
         }
+        self.wanted = self.options.columns_per_split;
         let found = avx2_or_baseline!(self.level, simd => self.search(simd, node, children));
         self.columns.release(node.samples);
-        found
-    }
-
-    /// Any column that varies splits two rows perfectly, so the first one drawn wins. Returns
-    /// false, with nothing drawn, if that column needs more care.
-    #[inline]
-    fn split_pair(
-        &mut self,
-        samples: &[Sample],
-        weights: Weights,
-        children: &mut [Sample],
-    ) -> bool {
-        let (Some(table), &[a, b]) = (self.table.ranks(), samples) else { return false };
-        let mut found = false;
-        while let Some((index, _)) = self.columns.draw(self.key) {
-            let (ranks, column) =
-                ([table.rank(a.row, index), table.rank(b.row, index)], self.table.column(index));
-            if ranks[0] == ranks[1] {
-                continue;
-            }
-            let (low, high) = (ranks[0].min(ranks[1]), ranks[0].max(ranks[1]));
-            found = low != MISSING && !column.is_categorical;
-            if found {
-                let first = usize::from(ranks[0] > ranks[1]);
-                (children[0], children[1]) = (samples[first], samples[1 - first]);
-                let split = &mut self.found;
-                (split.column, split.left_rows, split.gain) = (index, 1, f64::INFINITY);
-                split.missing_right = weights.of(&children[0]) < weights.of(&children[1]);
-                split.rule = Rule::Threshold(f64::NAN);
-                split.between = Some([low, high]);
-                if self.options.random_thresholds {
-                    split.rule =
-                        Rule::Threshold(RandomCut::threshold(self.key, index, column, low, high));
-                    split.between = None;
-                }
-            }
-            break;
-        }
-        self.columns.undo_draws();
         found
     }
 

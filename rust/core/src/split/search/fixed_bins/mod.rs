@@ -77,7 +77,7 @@ impl FixedBins {
                 let cells = || (0..table.rows() as u32).map(|row| (ranks.rank(row, index), row));
                 match takes_full && column.list.is_none() && column.is_plain() {
                     // Down from the top, as for counts and amounts, where the tail tells the most.
-                    true => column.list_without(1, cells),
+                    true => column.list_without(1, workers, cells),
                     false => Ok(Vec::new()),
                 }
             },
@@ -107,7 +107,7 @@ impl FixedBins {
             Part { first, count: ends.len() - first }
         };
         let cuts: Vec<[Part; 2]> = lists().map(|list| parts(list).map(&mut cut)).collect();
-        let bins_by_row = Lines::new(table.rows(), || {
+        let bins_by_row = Lines::new(table.rows(), workers, || {
             let all = lists().zip(&cuts).flat_map(|(list, cuts)| parts(list).into_iter().zip(cuts));
             all.flat_map(|(keys, part)| {
                 let (ends, mut bin) = (&ends, part.first);

@@ -53,8 +53,13 @@ pub fn lay_out(lane: &Lane, rows: usize, width: usize, start: usize) -> Layout {
     {
         0
     } else {
-        // Enough bins for tight ceilings, and few enough to stay in the first-level cache.
-        let most_bins = (rows / width).clamp(16, if rows < 1 << 12 { 128 } else { 512 });
+        // Few enough bins to stay in cache, but where y is noise, ceilings are tight only with
+        // about twice the root of the rows.
+        let most_bins = match rows {
+            ..4096 => (rows / width).clamp(16, 128),
+            4096..262_144 => (rows / width).clamp(16, 512),
+            _ => (8 * rows.isqrt() / width).max(512).min((rows / width).max(16)),
+        };
         shift_to_fit(span as usize, most_bins)
     };
     Layout { low, shift, last: span.div_ceil(1 << shift) as usize + 1, start }

@@ -14,6 +14,7 @@ use fearless_simd::{i32x8, u8x64, u32x8};
 use self::layout::{BAND, Layout, count, lay_out, shift_to_fit};
 use super::sorted::zeroed;
 use super::{Extent, Lane, Sweeper};
+use crate::parallel::Workers;
 use crate::simd::apart;
 use crate::split::contest::{Contest, Pass};
 use crate::split::tally::{ROWS, Sums, Tally, accumulate};
@@ -37,6 +38,9 @@ struct Hopeful {
     bin: usize,
     keys: Range<usize>,
 }
+
+/// A node of more rows may take long enough to have to look for Ctrl-C.
+const LONG_NODE: usize = 1 << 16;
 
 const UNWANTED: u32 = u32::MAX;
 
@@ -65,6 +69,7 @@ impl Histograms {
 
     /// Searches the lanes whose ranks vary.
     #[inline(always)]
+    #[allow(clippy::too_many_arguments)] // Each is borrowed apart.
     pub fn search<S: Simd, T: Tally>(
         &mut self,
         simd: S,
@@ -73,6 +78,7 @@ impl Histograms {
         lanes: &[Lane],
         sweeper: &mut Sweeper,
         contest: &mut Contest,
+        workers: &Workers,
     ) -> Result<()> {
         let width = tally.width();
         let mut layouts = [Layout::default(); LANES];
@@ -154,7 +160,7 @@ impl Histograms {
             }
         }
         if !self.hopeful.is_empty() {
-            apart!(simd, self.refine(simd, tally, block, &layouts, sums, contest))?;
+            apart!(simd, self.refine(simd, tally, block, &layouts, sums, contest, workers))?;
         }
         self.sums = buffer;
         Ok(())
@@ -162,6 +168,7 @@ impl Histograms {
 
     /// Sorts and sweeps the rows of the bins that are still hopeful.
     #[inline(always)]
+    #[allow(clippy::too_many_arguments)] // Each is borrowed apart.
     fn refine<S: Simd, T: Tally>(
         &mut self,
         simd: S,
@@ -170,6 +177,7 @@ impl Histograms {
         layouts: &[Layout; LANES],
         sums: &[f64],
         contest: &mut Contest,
+        workers: &Workers,
     ) -> Result<()> {
         let width = tally.width();
         let through = |layout: &Layout, bin: usize| &sums[(layout.start + bin) * width..][..width];
@@ -211,6 +219,7 @@ impl Histograms {
         let wanted = u32x8::load_array(simd, wanted);
         let mut hits = [0_u8; BAND];
         for (band, first_slot) in block.chunks(BAND).zip((0..).step_by(BAND)) {
+            workers.checkpoint_every(first_slot as usize)?;
             for (row, hit) in band.iter().zip(&mut hits) {
                 let parts = (u32x8::load_array_ref(simd, &row.0) - lows) >> shifts;
                 let bits: i32x8<S> = (wanted << parts.min(31)).bitcast();
@@ -234,7 +243,10 @@ impl Histograms {
             let Profile { pass, layout, .. } = &self.profiles[*profile];
             let (before, keys) = (through(layout, bin - 1), &mut keys[span.clone()]);
             if tally.may_reach_between(before, through(layout, *bin), contest.bar) {
-                keys.sort_unstable();
+                if block.len() > LONG_NODE {
+                    workers.checkpoint()?;
+                }
+                workers.sort(keys)?;
                 contest.pass = *pass;
                 let side = zeroed(&mut self.side, width);
                 side.copy_from_slice(before);
