@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import peers
 import psutil
-from timing import Clocked
+from timing import SHORTEST_SAMPLE, Clocked
 
 SECONDS_BETWEEN_READINGS = 0.001
 
@@ -30,10 +30,13 @@ def _load(*job: Any) -> None:
 
 
 def _fit() -> float:
-    _held["predict"] = None
-    start = time.perf_counter()
-    _held["predict"] = _held["fit"](*_held["job"])
-    return time.perf_counter() - start
+    """The seconds of a fit. A quick one is repeated, since this process has just woken."""
+    fits, start = 0, time.perf_counter()
+    while not fits or time.perf_counter() - start < SHORTEST_SAMPLE / 2:
+        _held["predict"] = None
+        _held["predict"] = _held["fit"](*_held["job"])
+        fits += 1
+    return (time.perf_counter() - start) / fits
 
 
 def _predict(X: Any) -> np.ndarray:

@@ -1,6 +1,7 @@
 """How a fit scales: with out-of-bag accounts, threads and rows, in time and in memory."""
 
 import argparse
+import statistics
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -42,7 +43,7 @@ def fitter(job: Job, rows: int | None = None, **changes: Any) -> Callable[[], An
 
 
 def seconds(*calls: Callable[[], Any]) -> list[float]:
-    timings = timing.race(dict(zip("abc", calls, strict=False)), budget=1.5, keep=type)
+    timings = timing.race(dict(zip("abc", calls, strict=False)), budget=4, rounds=15, keep=type)
     return [result.seconds for result in timings.values()]
 
 
@@ -62,7 +63,8 @@ def overheads(args: argparse.Namespace) -> None:
         plain, oob, alone = seconds(
             fitter(job), fitter(job, oob=True), fitter(job, oob=True, threads=1)
         )
-        shares = f"{oob / plain - 1:.0%}", f"{alone / oob:.2f}", f"{serial_share(job):.1%}"
+        serial = statistics.median(serial_share(job) for _ in range(5))
+        shares = f"{oob / plain - 1:.0%}", f"{alone / oob:.2f}", f"{serial:.1%}"
         table.row(job.name, timing.duration(plain), *shares)
 
 

@@ -53,7 +53,17 @@ class Clocked:
     result: Any
 
 
+def _wait_for_quiet() -> None:
+    """Some libraries' threads spin for a while after a call, on cores that the next one needs."""
+    for _ in range(300):
+        before = time.process_time()
+        time.sleep(0.001)
+        if time.process_time() - before < 0.0005:
+            return
+
+
 def _timed(call: Callable[[], Any], loops: int = 1) -> tuple[float, Any]:
+    _wait_for_quiet()
     seconds = 0.0
     start = time.perf_counter()
     for _ in range(loops):

@@ -1,5 +1,7 @@
 //! The best split so far, among those that the limits allow.
 
+use std::num::NonZeroU32;
+
 use super::tally::Verdict;
 
 /// What any split of a node must respect.
@@ -30,6 +32,8 @@ pub struct Candidate {
     pub pass: Pass,
     /// Present ranks up to this go left. A search over levels keeps its own meaning in it.
     pub last_left: u32,
+    /// If known, `last_left` is the rank of one of the node's rows, and this is the next such.
+    pub first_right: Option<NonZeroU32>,
     pub left: Verdict,
 }
 
@@ -69,6 +73,14 @@ impl Contest {
             & (self.weight - weight >= leaf_weight)
     }
 
+    /// Spares the winner a pass over the rows to find where its threshold lies.
+    #[inline(always)]
+    pub fn note_first_right(&mut self, rank: u32) {
+        if let Some(best) = &mut self.best {
+            best.first_right = NonZeroU32::new(rank);
+        }
+    }
+
     /// Offers the cut after `rank`, whose sizes are allowed, and tells whether it now leads.
     #[inline]
     pub fn offer(&mut self, side: Verdict, rank: u32) -> bool {
@@ -90,7 +102,7 @@ impl Contest {
         if !leads || pass.direction != 0 && !is_ordered() {
             return false;
         }
-        self.best = Some(Candidate { pass, last_left, left });
+        self.best = Some(Candidate { pass, last_left, first_right: None, left });
         self.bar = self.bar.max(left.gain * NEAR);
         true
     }

@@ -72,7 +72,7 @@ impl Divider {
     ) {
         let Winner { block, lane, .. } = *winner;
         let mut ranks = block.iter().map(move |row| row.0[lane % LANES]);
-        let Candidate { pass, last_left, left } = *winner.candidate;
+        let Candidate { pass, last_left, first_right, left } = *winner.candidate;
         let mirrored = left.mirrored(samples.len() as f64, winner.weight);
         let is_left_lighter = left.weight < mirrored.weight;
         let only_missing_left = last_left == MISSING && winner.random_cut.is_none();
@@ -132,7 +132,10 @@ impl Divider {
                 Some((threshold, _)) => threshold,
                 None if only_missing_left => f64::INFINITY,
                 None => {
-                    between = Some(neighbours(simd, block, lane % LANES, last_left));
+                    between = Some(match first_right {
+                        Some(first_right) => [last_left, first_right.get()],
+                        None => neighbours(simd, block, lane % LANES, last_left),
+                    });
                     f64::NAN
                 }
             };

@@ -36,7 +36,9 @@ impl Sweeper {
         plain &= unsearched;
         let (leaf_rows, mut screening) = (contest.limits().leaf_rows, None);
         if plain | level_lanes != 0 && sorted.len() > 2 {
-            screening = tally.screen(simd, Sorted { rows: sorted, leaf_rows, level_lanes });
+            let is_narrow = lanes.len() <= LANES / 2;
+            screening =
+                tally.screen(simd, Sorted { rows: sorted, leaf_rows, level_lanes, is_narrow });
         }
         if let Some(screening) = &screening {
             unsearched &= !plain;
@@ -45,7 +47,10 @@ impl Sweeper {
                     (screening.left_rows(lane), zeroed(&mut self.side, tally.width()));
                 tally.add_all(keys(lane).take(left_rows).map(Key::owner), side);
                 contest.pass = lanes[lane].pass;
-                tally.settle(side, unpack(sorted[left_rows - 1].0[lane]).rank(), contest);
+                let rank = |place: usize| unpack(sorted[place].0[lane]).rank();
+                if tally.settle(side, rank(left_rows - 1), contest) {
+                    contest.note_first_right(rank(left_rows));
+                }
                 unsearched |= u32::from(screening.has_rival(lane, contest.bar)) << lane;
                 plain ^= 1 << lane;
             }

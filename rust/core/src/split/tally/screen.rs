@@ -24,6 +24,8 @@ pub struct Sorted<'a> {
     pub leaf_rows: usize,
     /// The bit set of the lanes that hold levels.
     pub level_lanes: u32,
+    /// Whether only the first half of the lanes is in use.
+    pub is_narrow: bool,
 }
 
 /// Each lane's two highest estimates. An estimate's bits sort as it does; the lowest eight are
@@ -194,7 +196,7 @@ impl Screen {
         weight: f64,
         mut add: impl FnMut(f32x8<S>, f32x8<S>, f32x8<S>) -> f32x8<S>,
     ) -> Screening {
-        let Sorted { rows, leaf_rows, level_lanes } = sorted;
+        let Sorted { rows, leaf_rows, level_lanes, is_narrow } = sorted;
         let (none, zero, one) =
             (u32x8::splat(simd, 0), f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
         let (mut best, mut second, mut share, mut alone, mut kept) = (none, none, zero, zero, one);
@@ -208,8 +210,10 @@ impl Screen {
             };
             let low: f32x8<S> =
                 f64x4::load_array(simd, [pair(0), pair(1), pair(2), pair(3)]).bitcast();
-            let high: f32x8<S> =
-                f64x4::load_array(simd, [pair(4), pair(5), pair(6), pair(7)]).bitcast();
+            let high: f32x8<S> = match is_narrow {
+                true => low,
+                false => f64x4::load_array(simd, [pair(4), pair(5), pair(6), pair(7)]).bitcast(),
+            };
             // Adding zero keeps the compiler from taking the pairs apart one number at a time.
             let (own, other) = (low + 0.0).deinterleave(high + 0.0);
             share = share * kept + own;

@@ -251,6 +251,15 @@ impl Histograms {
                 let side = zeroed(&mut self.side, width);
                 side.copy_from_slice(before);
                 tally.sweep(keys.iter().copied(), keys[0].rank(), side, contest);
+                if let Some(best) =
+                    contest.best.as_ref().filter(|best| best.pass.order == pass.order)
+                {
+                    let after = keys.partition_point(|key| key.rank() <= best.last_left);
+                    if (1..keys.len()).contains(&after) && keys[after - 1].rank() == best.last_left
+                    {
+                        contest.note_first_right(keys[after].rank());
+                    }
+                }
             }
         }
         Ok(())

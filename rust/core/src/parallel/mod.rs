@@ -4,6 +4,8 @@
 //! thread works like the others, and it alone reports to the observer: Python delivers signals
 //! only to its main thread.
 
+mod crew;
+
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread::{self, ThreadId};
@@ -142,17 +144,15 @@ impl<'a> Workers<'a> {
                 self.cancelled.store(true, Relaxed);
             }
         };
-        thread::scope(|scope| {
-            let (alive, all_gone) = mpsc::channel::<()>();
-            for _ in 1..threads {
-                let alive = alive.clone();
-                // If the system refuses a thread, the others take its share.
-                let _ = thread::Builder::new().spawn_scoped(scope, move || {
-                    run();
-                    drop(alive);
-                });
+        let (alive, all_gone) = mpsc::channel::<()>();
+        // If the system refuses a thread, the others take its share.
+        let jobs = std::iter::repeat_n(alive, threads - 1).map(|alive| {
+            move || {
+                run();
+                drop(alive);
             }
-            drop(alive);
+        });
+        crew::run(jobs, || {
             run();
             while all_gone.recv_timeout(REPORT_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
                 let _ = self.checkpoint();
@@ -170,6 +170,12 @@ mod tests {
     fn results_come_in_the_order_of_the_tasks() {
         let squares = Workers::new(5).map(0..1000_usize, usize::MAX, || (), |_, i| Ok(i * i));
         assert_eq!(squares, Ok((0..1000).map(|i| i * i).collect()));
+    }
+
+    #[test]
+    #[should_panic(expected = "on another thread")]
+    fn a_panic_reaches_the_caller() {
+        crew::run(std::iter::once(|| panic!("on another thread")), || ());
     }
 
     #[test]
