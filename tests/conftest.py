@@ -19,3 +19,8 @@ settings.load_profile("seeded")
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(autouse=True)
+def _seed_estimators_that_have_no_random_state():
+    np.random.seed(0)  # noqa: NPY002

@@ -39,7 +39,7 @@ def counterpart(model):
 
 
 @parametrize_with_checks(
-    [*MODELS, bagrs.BaggingRegressor(KNeighborsRegressor(), 2)],
+    [*MODELS, bagrs.BaggingRegressor(KNeighborsRegressor(), 5, random_state=0)],
     expected_failed_checks=expected_failures,
 )
 def test_conformance(estimator, check):
