@@ -201,6 +201,7 @@ impl<'a> Reader<'a> {
         check_claim(splits, self.ages.left())?;
         let nodes = 2 * splits + 1;
         let mut builder = TreeBuilder::new(width);
+        builder.reserve(splits + 1)?;
         let mut is_leaf = memory::filled(nodes, true)?;
         for made in 0..splits {
             checkpoint(made, workers)?;

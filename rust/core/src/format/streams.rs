@@ -55,13 +55,23 @@ pub struct Integers<'a> {
     planes: &'a [u8],
     count: usize,
     taken: usize,
+    /// The run of numbers that the next one is in.
+    run: [u64; RUN],
 }
+
+/// Numbers put together from their planes at once, which runs in vectors.
+const RUN: usize = 256;
 
 impl<'a> Integers<'a> {
     pub fn read(cursor: &mut Cursor<'a>) -> Result<Self> {
         let (count, planes) = (cursor.length()?, cursor.take(1)?[0]);
         ensure!((1..=8).contains(&planes), "a stream has numbers of {planes} bytes");
-        Ok(Self { planes: cursor.take(count.saturating_mul(planes.into()))?, count, taken: 0 })
+        Ok(Self {
+            planes: cursor.take(count.saturating_mul(planes.into()))?,
+            count,
+            taken: 0,
+            run: [0; RUN],
+        })
     }
 
     pub fn left(&self) -> usize {
@@ -73,13 +83,21 @@ impl<'a> Integers<'a> {
         if self.taken == self.count {
             return Err(exhausted());
         }
-        let (mut number, mut at, mut shift) = (0, self.taken, 0);
-        while let Some(&byte) = self.planes.get(at) {
-            number |= u64::from(byte) << shift;
-            (at, shift) = (at + self.count, shift + 8);
+        if self.taken.is_multiple_of(RUN) {
+            self.join_planes();
         }
         self.taken += 1;
-        narrow(number)
+        narrow(self.run[(self.taken - 1) % RUN])
+    }
+
+    #[inline(never)]
+    fn join_planes(&mut self) {
+        self.run.fill(0);
+        for plane in self.planes.rchunks_exact(self.count) {
+            for (number, &byte) in self.run.iter_mut().zip(&plane[self.taken..]) {
+                *number = *number << 8 | u64::from(byte);
+            }
+        }
     }
 
     pub fn several<T: TryFrom<u64>>(&mut self, count: usize) -> Result<Vec<T>> {

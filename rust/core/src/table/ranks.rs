@@ -15,7 +15,7 @@ use crate::{Result, memory};
 const CACHE_BYTES: usize = 1 << 19;
 
 /// Rows that are not in cache are asked for this many ahead.
-const AHEAD: usize = 16;
+const AHEAD: usize = 32;
 
 #[derive(Debug)]
 pub struct RankTable {
@@ -106,28 +106,11 @@ impl RankTable {
         block: &mut [Lanes],
     ) -> Extents<S> {
         if samples.len() >= self.dense_node {
-            let mut extents = Extents::empty(simd);
-            // In bands, so that the block is written while it is in cache.
-            for (samples, block) in samples.chunks(256).zip(block.chunks_mut(256)) {
-                let rows = samples[0].row as usize..samples[samples.len() - 1].row as usize;
-                columns[..used]
-                    .iter()
-                    .for_each(|&column| self.by_column[column as usize].prefetch(rows.clone()));
-                for (lane, &column) in columns[..used].iter().enumerate() {
-                    self.gather_lane_from(
-                        &self.by_column[column as usize],
-                        0,
-                        1,
-                        samples,
-                        lane,
-                        block,
-                    );
-                }
-                for row in block {
-                    extents.include(u32x8::load_array_ref(simd, &row.0));
-                }
-            }
-            return extents;
+            return match used {
+                ..=3 => self.gather_by_column::<S, 3>(simd, columns, used, samples, block),
+                4..=5 => self.gather_by_column::<S, 5>(simd, columns, used, samples, block),
+                _ => self.gather_by_column::<S, LANES>(simd, columns, used, samples, block),
+            };
         }
         let (size, stride) = (self.by_row.size as u32, self.columns * self.by_row.size);
         let offsets = u32x8::load_array_ref(simd, columns) * size;
@@ -192,6 +175,39 @@ impl RankTable {
             (_, 5) => picked!(5),
             _ => picked!(8),
         }
+    }
+
+    #[inline(always)]
+    fn gather_by_column<S: Simd, const READ: usize>(
+        &self,
+        simd: S,
+        columns: &[u32; LANES],
+        used: usize,
+        samples: &[Sample],
+        block: &mut [Lanes],
+    ) -> Extents<S> {
+        let sources: [&Ranks; READ] =
+            each(|lane| &self.by_column[columns[lane.min(used - 1)] as usize]);
+        let (starts, sizes): ([_; READ], [_; READ]) =
+            (each(|lane| sources[lane].bytes.as_ptr()), each(|lane| sources[lane].size));
+        let masks = u32x8::load_array(simd, each(|lane| u32::MAX >> (32 - 8 * sizes[lane % READ])));
+        let mut extents = Extents::empty(simd);
+        for (samples, block) in samples.chunks(256).zip(block.chunks_mut(256)) {
+            let rows = samples[0].row as usize..samples[samples.len() - 1].row as usize;
+            sources[..used].iter().for_each(|ranks| ranks.prefetch(rows.clone()));
+            for (sample, lanes) in samples.iter().zip(block) {
+                let row = sample.row as usize;
+                assert!(row < self.rows);
+                // SAFETY: every column has a rank for each row, and padding.
+                let word = |lane: usize| unsafe { read::<4>(starts[lane].add(row * sizes[lane])) };
+                let ranks =
+                    u32x8::load_array(simd, each(|lane| if lane < READ { word(lane) } else { 0 }))
+                        & masks;
+                ranks.store_array(&mut lanes.0);
+                extents.include(ranks);
+            }
+        }
+        extents
     }
 
     #[inline]
