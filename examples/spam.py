@@ -3,7 +3,8 @@
 import bagrs
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
-X, y = bagrs.datasets.load_spambase(return_X_y=True, as_frame=True)
+spam = bagrs.datasets.load_spambase()
+X, y = spam.data, spam.target
 
 
 def error_over_folds(model):
@@ -14,7 +15,7 @@ def error_over_folds(model):
 
 small = bagrs.DecisionTreeClassifier(ccp_alpha=0.01, random_state=0).fit(X, y)
 print("One small tree\n")
-print(small.export_text())
+print(small.export_text(feature_names=spam.feature_names))
 
 full = bagrs.DecisionTreeClassifier(random_state=0).fit(X, y)
 
