@@ -80,6 +80,27 @@ impl<'a> Workers<'a> {
         if step % (1 << 16) == 1 << 15 { self.checkpoint() } else { Ok(()) }
     }
 
+    /// [`memory::scratch`] for a buffer that may be huge: fresh pages can take a second a gigabyte.
+    #[inline]
+    pub fn scratch<'b, T: Clone + Default>(
+        &self,
+        buffer: &'b mut Vec<T>,
+        len: usize,
+    ) -> Result<&'b mut [T]> {
+        while buffer.len() < len {
+            memory::reserve(buffer, len - buffer.len())?;
+            buffer.resize(len.min(buffer.len() + (1 << 20)), T::default());
+            self.checkpoint()?;
+        }
+        Ok(&mut buffer[..len])
+    }
+
+    /// [`Self::checkpoint`] between passes over this many rows, if those take long.
+    #[inline(always)]
+    pub fn checkpoint_after(&self, rows: usize) -> Result<()> {
+        if rows > 1 << 16 { self.checkpoint() } else { Ok(()) }
+    }
+
     /// Sorts on this thread, in pieces small enough for a cancellation to be heard soon.
     pub fn sort<T: Ord>(&self, items: &mut [T]) -> Result<()> {
         if items.len() <= 1 << 21 {

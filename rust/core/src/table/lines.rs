@@ -22,7 +22,8 @@ impl<T: Copy + Default> Lines<T> {
             workers.checkpoint_every(step)
         })?;
         (1..starts.len()).for_each(|line| starts[line] += starts[line - 1]);
-        let mut items = memory::filled(starts[lines + 1], T::default())?;
+        let mut items = Vec::new();
+        workers.scratch(&mut items, starts[lines + 1])?;
         pairs().enumerate().try_for_each(|(step, (line, item))| {
             items[starts[line + 1]] = item;
             starts[line + 1] += 1;

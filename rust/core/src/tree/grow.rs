@@ -89,7 +89,7 @@ impl<'a, T: Tally> Grower<'a, T> {
     pub fn grow(&mut self, member: usize) -> Result<Tree> {
         let (bags, [samples, spare]) = (self.bags, &mut self.buffers);
         self.bag.fill(bags, member, self.targets, samples)?;
-        memory::resize(spare, samples.len(), Sample::default())?;
+        self.splitter.workers.scratch(spare, samples.len())?;
         self.draft.builder.reserve(self.last_leaves + self.last_leaves / 8)?;
         let follows_from_leaves = T::ADDITIVE && self.options.split.monotonic.is_empty();
         self.recorded = (!follows_from_leaves).then(Statistics::default);

@@ -12,10 +12,10 @@ use super::contest::{Contest, Limits};
 use super::partition::{Divider, Split, Winner};
 use super::search::{BinSearch, FixedBins, Lane, ListSearch, RandomCut, Searches};
 use super::tally::Tally;
+use crate::Result;
 use crate::parallel::Workers;
 use crate::simd::{apart, avx2_or_baseline};
 use crate::table::{Key, LANES, Lanes, Sample, Table, Weights};
-use crate::{Result, memory};
 
 #[derive(Debug, Clone, Default)]
 pub struct SplitOptions {
@@ -137,7 +137,8 @@ impl<'a, T: Tally> Splitter<'a, T> {
         if self.table.ranks().is_none() {
             self.columns.relist_if_cheaper(self.table, samples, self.wanted)?;
         }
-        memory::scratch(&mut self.block, samples.len())?;
+        self.workers.checkpoint_after(samples.len())?;
+        self.workers.scratch(&mut self.block, samples.len())?;
         let cells = samples.len() * node.inherited.live_columns().min(self.wanted);
         self.bins =
             self.fixed_bins.filter(|bins| T::ADDITIVE && bins.pays_for(cells, self.tally.width()));
@@ -161,7 +162,14 @@ impl<'a, T: Tally> Splitter<'a, T> {
             let (tally, slot_of) = (&mut self.tally, self.columns.slot_of(samples));
             apart!(
                 simd,
-                self.bin_search.finish(bins, self.table, tally, slot_of, &mut self.contest)
+                self.bin_search.finish(
+                    bins,
+                    self.table,
+                    tally,
+                    slot_of,
+                    &mut self.contest,
+                    self.workers
+                )
             )?;
         }
         self.heirs = [self.columns.finish(is_perfect(&self.contest)); 2];
@@ -173,6 +181,7 @@ impl<'a, T: Tally> Splitter<'a, T> {
         if gathered.is_none() {
             self.gather_if_varying(index, 0, samples)?;
         }
+        self.workers.checkpoint_after(samples.len())?;
         let column = self.table.column(index);
         let Some(candidate) = &self.contest.best else { return Ok(false) };
         let winner = Winner {

@@ -4,6 +4,7 @@ use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
 use super::FixedBins;
+use crate::parallel::Workers;
 use crate::simd::{apart, each};
 use crate::split::contest::{Contest, Pass};
 use crate::split::search::list::{GROUP, consider_edge, search_stretch};
@@ -104,6 +105,7 @@ impl BinSearch {
         tally: &mut T,
         slot_of: impl Fn(u32) -> u32,
         contest: &mut Contest,
+        workers: &Workers,
     ) -> Result<()> {
         let width = tally.width();
         let groups = || {
@@ -142,6 +144,7 @@ impl BinSearch {
                 & tally.may_reach_between(before, after, contest.bar)
                 && let Some((keys, first)) = visit(group, contest)
             {
+                workers.checkpoint_after(keys.len())?;
                 running[..width].copy_from_slice(before);
                 running[width..].copy_from_slice(
                     &self.stack[self.level][group * GROUP * width..][..GROUP * width],

@@ -39,9 +39,6 @@ struct Hopeful {
     keys: Range<usize>,
 }
 
-/// A node of more rows may take long enough to have to look for Ctrl-C.
-const LONG_NODE: usize = 1 << 16;
-
 const UNWANTED: u32 = u32::MAX;
 
 #[derive(Default)]
@@ -95,6 +92,7 @@ impl Histograms {
         tally.open_bins(sums.len(), block.len() * lanes.len());
         apart!(simd, count(simd, tally, block, &layouts, lanes.len(), offsets, sums));
         tally.close_bins(sums);
+        workers.checkpoint_after(block.len())?;
 
         self.profiles.clear();
         for (index, (lane, &layout)) in lanes.iter().zip(&layouts).enumerate() {
@@ -204,7 +202,7 @@ impl Histograms {
             return Ok(());
         }
 
-        let keys = memory::scratch(&mut self.keys, rows as usize + 1)?;
+        let keys = workers.scratch(&mut self.keys, rows as usize + 1)?;
         // A bit for each 31st of a lane's hopeful span, so that a vector shift tests a whole row.
         let (mut lows, mut shifts, mut wanted) = ([0; LANES], [0; LANES], [0; LANES]);
         for Hopeful { profile, bin, .. } in &self.hopeful {
@@ -243,9 +241,7 @@ impl Histograms {
             let Profile { pass, layout, .. } = &self.profiles[*profile];
             let (before, keys) = (through(layout, bin - 1), &mut keys[span.clone()]);
             if tally.may_reach_between(before, through(layout, *bin), contest.bar) {
-                if block.len() > LONG_NODE {
-                    workers.checkpoint()?;
-                }
+                workers.checkpoint_after(block.len())?;
                 workers.sort(keys)?;
                 contest.pass = *pass;
                 let side = zeroed(&mut self.side, width);
