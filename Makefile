@@ -35,7 +35,9 @@ lint: .venv-lint/installed
 	.venv-lint/bin/ruff format --check
 	.venv-lint/bin/mypy
 	cargo fmt --all --check
+	cargo fmt --manifest-path rust/fuzz/Cargo.toml --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	cargo clippy --manifest-path rust/fuzz/Cargo.toml --target-dir target --all-targets -- --deny warnings
 
 bench: .venv-bench/installed
 	$(BENCH) benchmarks/fit.py --wide --simd avx2 scalar $(TABLES)

@@ -41,6 +41,6 @@ fn exercise(forest: &Forest, workers: &Workers) -> Result<()> {
         forest.apply(&matrix, workers)?;
     }
     forest.importances(workers)?;
-    forest.tree(0)?.pruning_path(forest.criterion(), forest.outputs())?;
-    forest.pruned(0.01).map(drop)
+    forest.tree(0)?.pruning_path(forest.criterion(), forest.outputs(), workers)?;
+    forest.pruned(0.01, workers).map(drop)
 }
